@@ -1,0 +1,1 @@
+//! The built-in reference agent, and adapters for outside agents.

@@ -1,0 +1,1 @@
+//! Prices, token counts and prompt cache models.

@@ -1,0 +1,1 @@
+//! Plots of comparisons, as SVG and PNG.

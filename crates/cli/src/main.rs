@@ -1,0 +1,29 @@
+//! The `poundwise` binary: arguments, progress and exit codes. The work is done in the libraries.
+
+mod commands;
+mod exit;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::exit::Exit;
+
+/// Does this change to a coding agent's harness make whole tasks cheaper, without making them fail more?
+#[derive(Parser)]
+#[command(name = "poundwise", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse()
+        .command
+        .run()
+        .unwrap_or_else(|error| {
+            eprintln!("error: {error:#}");
+            Exit::BadInput
+        })
+        .into()
+}

@@ -1,0 +1,1 @@
+//! Verdicts on variants from trial rows.

@@ -1,0 +1,1 @@
+//! A recording, rewriting proxy for model APIs.

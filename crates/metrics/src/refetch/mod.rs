@@ -1,0 +1,1 @@
+//! Calls that fetch again what the agent had already been shown.

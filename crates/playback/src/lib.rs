@@ -1,0 +1,1 @@
+//! A local model server that follows scripted steps.

@@ -1,0 +1,1 @@
+//! Tables and prose for the terminal and Markdown.

@@ -1,0 +1,1 @@
+//! Re-prices recorded runs under a variant.

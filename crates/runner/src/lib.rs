@@ -1,0 +1,1 @@
+//! Experiments, scheduling and the journal.

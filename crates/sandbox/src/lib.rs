@@ -1,0 +1,1 @@
+//! Isolated command execution with bubblewrap or containers.

@@ -1,0 +1,1 @@
+//! Coding tasks: bundled, in Harbor layout, or mined from git.

@@ -1,0 +1,155 @@
+//! One request as a lever sees it, and the changes that a lever may ask for.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Block, Setup, Text};
+
+/// Whose caching and tool rules a request follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    /// The Messages API.
+    Anthropic,
+    /// The Responses and Chat Completions APIs.
+    OpenAi,
+}
+
+/// One request, free of any provider's syntax.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Prompt {
+    /// Whose rules apply.
+    pub provider: Provider,
+    /// The model asked for.
+    pub model: String,
+    /// The reasoning effort asked for.
+    pub effort: Option<String>,
+    /// Tools and system prompt.
+    pub setup: Setup,
+    /// The conversation.
+    pub messages: Vec<Message>,
+    /// The cache marks, in prompt order.
+    pub marks: Vec<Mark>,
+    /// The lifetime asked for the request as a whole, as OpenAI's APIs allow.
+    pub lifetime: Option<Lifetime>,
+    /// How many leading messages the provider holds behind `previous_response_id`. They are here
+    /// to be read, and can't be edited.
+    pub held_messages: usize,
+}
+
+/// One turn of a conversation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Message {
+    /// Who speaks. Tool results are the user's.
+    pub role: Role,
+    /// What is said.
+    pub blocks: Vec<Block>,
+}
+
+/// Who speaks in a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The user or the harness.
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// The end of one part of a prompt. Positions sort in prompt order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Position {
+    /// The tool with this index.
+    Tool(usize),
+    /// The system block with this index.
+    System(usize),
+    /// The block with this index, counting through all messages.
+    Block(usize),
+}
+
+/// How long a cache entry lives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Lifetime {
+    /// Anthropic's default.
+    #[serde(rename = "5m")]
+    FiveMinutes,
+    /// Anthropic's long lifetime.
+    #[serde(rename = "1h")]
+    OneHour,
+    /// OpenAI before GPT-5.6: five to ten idle minutes.
+    #[serde(rename = "in_memory")]
+    InMemory,
+    /// OpenAI before GPT-5.6: extended retention.
+    #[serde(rename = "24h")]
+    OneDay,
+    /// OpenAI's default from GPT-5.6.
+    #[serde(rename = "30m")]
+    ThirtyMinutes,
+    /// OpenAI's long lifetime from GPT-5.6.
+    #[serde(rename = "12h")]
+    TwelveHours,
+}
+
+/// A request to cache the prompt up to a position.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The last part to cache.
+    pub at: Position,
+    /// For how long.
+    pub lifetime: Lifetime,
+}
+
+/// The full text behind a shortened result, which the caller stores where the agent can read it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Original {
+    /// The path that the shortened result names.
+    pub path: String,
+    /// The full payload.
+    pub text: Text,
+}
+
+/// One change to a request.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Edit {
+    /// Replaces the text of a tool result.
+    Result {
+        /// The call that the result answers.
+        call_id: String,
+        /// The whole new text, envelope included.
+        text: Text,
+        /// What to store, if the new text points to it.
+        original: Option<Original>,
+    },
+    /// Replaces all cache marks.
+    Marks(Vec<Mark>),
+    /// Sets the lifetime of every mark, or of the request as a whole.
+    Lifetime(Lifetime),
+    /// Keeps tools out of the prompt until a search finds them.
+    DeferTools {
+        /// The tools to defer.
+        names: Vec<String>,
+        /// Groups of those tools, by the group's name.
+        namespaces: BTreeMap<String, Vec<String>>,
+        /// Whether to add the provider's search tool, because the agent offers none.
+        add_search: bool,
+    },
+    /// Replaces a system block.
+    System {
+        /// Which block.
+        index: usize,
+        /// Its new text.
+        text: Text,
+    },
+    /// Replaces a tool's description.
+    Description {
+        /// Which tool.
+        tool: String,
+        /// Its new description.
+        text: Text,
+    },
+    /// Asks for another model.
+    Model(String),
+    /// Asks for another reasoning effort.
+    Effort(String),
+}

@@ -1,0 +1,151 @@
+//! One run of an agent: threads of requests.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Block, Mark, Text, ToolDef, Usage};
+
+/// One run of an agent on one task, subagents included.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trace {
+    /// The file that the run was read from.
+    pub source: String,
+    /// The harness, such as `claude-code`.
+    pub agent: Option<String>,
+    /// The folder that the agent worked in.
+    pub repo: Option<String>,
+    /// Where the figures come from.
+    pub evidence: Evidence,
+    /// What the run was an attempt at, and how it ended.
+    pub labels: Labels,
+    /// The main thread, then subagents and side calls.
+    pub threads: Vec<Thread>,
+    /// Usage that the log gives only for the whole run, beyond what its requests hold.
+    pub unattributed: Vec<ModelUsage>,
+    /// Whether usage was rebuilt from content because the log has none per request.
+    pub estimated: bool,
+}
+
+/// Where a run's figures come from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// A real model answered and a provider counted the tokens.
+    #[default]
+    Measured,
+    /// A recorded run was re-priced under a variant.
+    Replay,
+    /// Tools really ran, but a script stood in for the model.
+    Playback,
+}
+
+/// What a run was an attempt at, and how it ended. Most logs say none of this themselves.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Labels {
+    /// The group of tasks.
+    pub suite: Option<String>,
+    /// The task.
+    pub task: Option<String>,
+    /// The harness configuration.
+    pub variant: Option<String>,
+    /// Which attempt at the task this was.
+    pub repeat: Option<u32>,
+    /// Whether a grader accepted the work. An agent's own claim does not count.
+    pub success: Option<bool>,
+    /// How the run ended.
+    pub outcome: Option<String>,
+}
+
+/// Usage billed to one model.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelUsage {
+    /// The model.
+    pub model: String,
+    /// Its tokens.
+    pub usage: Usage,
+}
+
+/// One conversation. Each request's prompt is the one before, its reply, and the new input.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thread {
+    /// For a subagent, its type or role.
+    pub role: Option<String>,
+    /// For a subagent, the call that started it, where known.
+    pub parent_call: Option<String>,
+    /// The requests, oldest first.
+    pub requests: Vec<Request>,
+    /// Blocks after the last reply, which no request carried.
+    pub tail: Vec<Block>,
+}
+
+/// The part of a prompt that comes before the messages.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    /// The tools on offer.
+    pub tools: Vec<ToolDef>,
+    /// The system prompt's blocks.
+    pub system: Vec<Text>,
+}
+
+/// One call to a model.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// The provider's id for the reply.
+    pub id: Option<String>,
+    /// When the request was sent, as closely as the log tells.
+    pub time: Option<Timestamp>,
+    /// The model that answered.
+    pub model: String,
+    /// The reasoning effort.
+    pub effort: Option<String>,
+    /// What was billed.
+    pub usage: Usage,
+    /// Tools and system prompt, on the first request and wherever they changed, if known.
+    pub setup: Option<Setup>,
+    /// Set when history was edited or compacted: only this many earlier blocks are still in the
+    /// prompt, and `input` holds everything after them.
+    pub kept_blocks: Option<usize>,
+    /// The blocks that this request added to the conversation.
+    pub input: Vec<Block>,
+    /// The reply.
+    pub output: Vec<Block>,
+    /// The cache marks, where the request itself was captured.
+    pub marks: Option<Vec<Mark>>,
+    /// Milliseconds from sending to the first generated token.
+    pub first_token_ms: Option<f64>,
+    /// Milliseconds from sending to the end of the reply.
+    pub duration_ms: Option<f64>,
+    /// Whether the reply broke off, so that `usage` is only what was known by then.
+    pub interrupted: bool,
+}
+
+impl Trace {
+    /// Every request, thread by thread.
+    pub fn requests(&self) -> impl Iterator<Item = &Request> {
+        self.threads.iter().flat_map(|thread| &thread.requests)
+    }
+
+    /// Everything that was billed, each part with its model.
+    pub fn billed(&self) -> impl Iterator<Item = (&str, Usage)> {
+        let requests = self.requests().map(|request| (request.model.as_str(), request.usage));
+        requests.chain(self.unattributed.iter().map(|rest| (rest.model.as_str(), rest.usage)))
+    }
+
+    /// The whole run's tokens.
+    pub fn usage(&self) -> Usage {
+        self.billed().map(|(_, usage)| usage).sum()
+    }
+}
+
+impl Thread {
+    /// Every block in the order it appeared.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        let carried = self.requests.iter().flat_map(|r| r.input.iter().chain(&r.output));
+        carried.chain(&self.tail)
+    }
+}

@@ -1,0 +1,1 @@
+//! Shell commands, parsed far enough to tell what they do.

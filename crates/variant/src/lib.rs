@@ -1,0 +1,1 @@
+//! Harness variants and their levers.

@@ -1,0 +1,1 @@
+//! The Anthropic and OpenAI wire APIs.
