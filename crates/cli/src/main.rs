@@ -2,6 +2,8 @@
 
 mod commands;
 mod exit;
+mod output;
+mod sources;
 
 use std::process::ExitCode;
 
@@ -22,7 +24,7 @@ fn main() -> ExitCode {
         .command
         .run()
         .unwrap_or_else(|error| {
-            eprintln!("error: {error:#}");
+            output::fail(&error);
             Exit::BadInput
         })
         .into()

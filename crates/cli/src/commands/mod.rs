@@ -1,12 +1,14 @@
 //! The commands, one file each.
 
 mod compare;
+mod completions;
 mod explain;
 mod gateway;
 mod init;
 mod metrics;
 mod plan;
 mod probe;
+mod relay;
 mod replay;
 mod report;
 mod run;
@@ -29,6 +31,9 @@ pub enum Command {
     Tasks(tasks::Args),
     Gateway(gateway::Args),
     Init(init::Args),
+    Completions(completions::Args),
+    #[command(hide = true)]
+    Relay(relay::Args),
 }
 
 impl Command {
@@ -46,6 +51,8 @@ impl Command {
             Self::Tasks(args) => tasks::run(args),
             Self::Gateway(args) => gateway::run(args),
             Self::Init(args) => init::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Relay(args) => relay::run(args),
         }
     }
 }

@@ -1,0 +1,15 @@
+//! End-to-end tests, which drive the real binary.
+
+mod compare;
+mod explain;
+mod gateway;
+mod metrics;
+mod plan;
+mod probe;
+mod replay;
+mod report;
+mod run;
+mod support;
+mod tasks;
+mod trend;
+mod usage;

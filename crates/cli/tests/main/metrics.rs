@@ -1,0 +1,1 @@
+//! `poundwise metrics`.

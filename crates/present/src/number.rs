@@ -1,0 +1,81 @@
+//! How figures are written, the same way in every output.
+
+/// What stands for a figure that is not known.
+pub const UNKNOWN: &str = "n/a";
+
+/// Formats a figure that may not be known.
+pub fn or_unknown(value: Option<f64>, format: impl Fn(f64) -> String) -> String {
+    value.filter(|value| value.is_finite()).map_or_else(|| UNKNOWN.to_owned(), format)
+}
+
+/// A relative change with its sign: `-0.0905` is `-9.1%`.
+pub fn change(fraction: f64) -> String {
+    format!("{}%", signed(fraction * 100.0))
+}
+
+/// A difference of rates with its sign: `0.02` is `+2.0 pts`.
+pub fn points(difference: f64) -> String {
+    format!("{} pts", signed(difference * 100.0))
+}
+
+/// A share: `0.86` is `86.0%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{:.1}%", fraction * 100.0)
+}
+
+/// Dollars, with more decimals for small sums: `$1,204.50`, `$0.642`, `$0.0031`.
+pub fn usd(amount: f64) -> String {
+    let decimals = match amount.abs() {
+        size if size >= 1.0 || size == 0.0 => 2,
+        size if size >= 0.1 => 3,
+        size if size >= 0.001 => 4,
+        _ => 6,
+    };
+    format!("{}${}", if amount < 0.0 { "-" } else { "" }, grouped(amount.abs(), decimals))
+}
+
+/// A count or a mean of counts: `1,204`, `12.5`, `0.25`.
+pub fn count(amount: f64) -> String {
+    let decimals = match amount.abs() {
+        size if size >= 100.0 || size.fract() == 0.0 => 0,
+        size if size >= 10.0 => 1,
+        _ => 2,
+    };
+    format!("{}{}", if amount < 0.0 { "-" } else { "" }, grouped(amount.abs(), decimals))
+}
+
+/// A count with its noun, which must take a plain `s` in the plural: `1 task`, `1,200 tasks`.
+pub fn counted(amount: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(amount as f64), if amount == 1 { "" } else { "s" })
+}
+
+/// One decimal and a sign. A value that would round to zero gets a second decimal, to keep its sign honest.
+fn signed(value: f64) -> String {
+    match value.abs() {
+        size if size < 0.005 => "0.0".to_owned(),
+        size if size < 0.05 => format!("{value:+.2}"),
+        _ => format!("{value:+.1}"),
+    }
+}
+
+fn grouped(size: f64, decimals: usize) -> String {
+    let mut digits = format!("{size:.decimals$}");
+    let whole = digits.find('.').unwrap_or(digits.len());
+    for place in (1..whole).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    digits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_read_as_people_write_them() {
+        assert_eq!([usd(1204.5), usd(0.642), usd(-0.0031)], ["$1,204.50", "$0.642", "-$0.0031"]);
+        assert_eq!([count(1234567.0), count(999.0), count(0.25)], ["1,234,567", "999", "0.25"]);
+        assert_eq!([change(0.13), change(-0.0003), change(-0.0)], ["+13.0%", "-0.03%", "0.0%"]);
+        assert_eq!(or_unknown(Some(f64::NAN), usd), "n/a");
+    }
+}
