@@ -1,0 +1,104 @@
+//! Linux namespaces around a read-only view of the host's system folders.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use tokio::process::Command;
+
+use crate::supervisor::{Setting, Supervisor};
+use crate::{Error, HOME, Kind, Mount, Spec};
+
+const PIPES: &str = "/poundwise/pipes";
+const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+
+/// The folders that hold the system's programs and libraries.
+pub(crate) const SYSTEM: [&str; 6] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+
+/// `/etc` also holds passwords and package managers' tokens, so only these parts are shown.
+const SETTINGS: [&str; 9] = [
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/passwd",
+    "/etc/group",
+    "/etc/hosts",
+    "/etc/ssl/certs",
+    "/etc/pki/tls/certs",
+    "/etc/pki/ca-trust",
+    "/etc/ca-certificates/extracted",
+];
+const NETWORK_SETTINGS: [&str; 2] = ["/etc/resolv.conf", "/etc/nsswitch.conf"];
+
+static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap").ok());
+
+pub(crate) async fn start(spec: &Spec) -> Result<Supervisor, Error> {
+    let program = PROGRAM.as_ref().ok_or(Error::NotInstalled(Kind::Bubblewrap))?;
+    let folder = tempfile::Builder::new().prefix("poundwise-").tempdir();
+    let folder = folder.map_err(Error::during("make a folder"))?;
+
+    let mut command = Command::new(program);
+    // As process 1 the shell can't be signalled from inside, and its exit kills all the rest.
+    command.args(["--unshare-all", "--as-pid-1", "--die-with-parent", "--new-session"]);
+    command.args(["--cap-drop", "ALL", "--hostname", "localhost"]);
+    command.args(["--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", HOME]);
+    add_system(&mut command, spec.network);
+    add_mounts(&mut command, spec);
+    bind(&mut command, &Mount::read_only(folder.path(), PIPES));
+    command.args(["--chdir", "/", "/bin/bash"]);
+
+    let setting = Setting {
+        kind: Kind::Bubblewrap,
+        folder,
+        folder_inside: PIPES.into(),
+        workdir: spec.workdir.clone(),
+        env: spec.environment(Path::new(HOME), PATH),
+    };
+    Supervisor::start(command, setting).await
+}
+
+fn add_system(command: &mut Command, network: bool) {
+    for folder in SYSTEM {
+        match std::fs::read_link(folder) {
+            Ok(target) => command.arg("--symlink").arg(target).arg(folder),
+            Err(_) => command.args(["--ro-bind-try", folder, folder]),
+        };
+    }
+    for setting in SETTINGS.iter().chain(NETWORK_SETTINGS.iter().filter(|_| network)) {
+        command.args(["--ro-bind-try", setting, setting]);
+    }
+    if network {
+        command.arg("--share-net");
+    }
+}
+
+fn add_mounts(command: &mut Command, spec: &Spec) {
+    let mut shown: Vec<&Path> = SYSTEM.iter().map(Path::new).collect();
+    hide(command, spec, &shown);
+    for mount in spec.all_mounts() {
+        bind(command, &mount);
+    }
+    shown = spec.toolchains.iter().flat_map(|t| &t.roots).map(PathBuf::as_path).collect();
+    hide(command, spec, &shown);
+    let mut links: Vec<_> = spec.toolchains.iter().flat_map(|toolchain| &toolchain.links).collect();
+    links.sort();
+    links.dedup();
+    for (link, target) in links {
+        if !shown.iter().any(|root| link.starts_with(root)) {
+            command.arg("--symlink").arg(target).arg(link);
+        }
+    }
+}
+
+/// Covers each hidden folder that one of `shown` would reveal.
+fn hide(command: &mut Command, spec: &Spec, shown: &[&Path]) {
+    for folder in &spec.hidden {
+        if shown.iter().any(|root| folder.starts_with(root)) && folder.is_dir() {
+            command.arg("--tmpfs").arg(folder);
+        }
+    }
+}
+
+fn bind(command: &mut Command, mount: &Mount) {
+    let flag = if mount.writable { "--bind" } else { "--ro-bind" };
+    command.args([OsStr::new(flag), mount.host.as_ref(), mount.inside.as_ref()]);
+}
