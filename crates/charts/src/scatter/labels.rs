@@ -1,0 +1,77 @@
+//! Finds a free place for each point's name.
+
+use super::{Plane, Point};
+use crate::drawing::{Align, Area, Place};
+use crate::text::{Font, clean};
+use crate::{Colour, Drawing};
+
+const DIRECTIONS: [(f64, f64); 8] =
+    [(1., -1.), (-1., -1.), (1., 1.), (-1., 1.), (1., 0.), (-1., 0.), (0., -1.), (0., 1.)];
+
+/// A label this far from its point needs no line to lead to it.
+const NEAR: f64 = 8.0;
+
+/// Names each point in place. Where names are too long or too many for that, it numbers the points
+/// and returns the key.
+pub(super) fn draw(
+    drawing: &mut Drawing,
+    points: &[Point],
+    plane: &Plane,
+    area: Area,
+) -> Vec<(String, Colour)> {
+    let mut labels: Vec<String> = points.iter().map(|point| clean(&point.name)).collect();
+    let mut places = place_all(&labels, points, plane, area);
+    let mut key = Vec::new();
+    let widest = Font::LABEL.widest(labels.iter().map(String::as_str));
+    if widest > area.width() * 0.45 || places.iter().any(Option::is_none) {
+        labels = (1..=points.len()).map(|number| number.to_string()).collect();
+        places = place_all(&labels, points, plane, area);
+        let entry =
+            |(point, number): (&Point, _)| (format!("{number}. {}", point.name), point.colour);
+        key = points.iter().zip(&labels).map(entry).collect();
+    }
+    for ((label, point), place) in labels.iter().zip(points).zip(places) {
+        let Some((at, align, corner)) = place else { continue };
+        let (x, y) = plane.at(point);
+        let distance = (corner.0 - x).hypot(corner.1 - y);
+        if distance > NEAR * 1.5 {
+            let rim = (x + (corner.0 - x) * 7.0 / distance, y + (corner.1 - y) * 7.0 / distance);
+            drawing.line(rim, corner, 1.0, point.colour);
+        }
+        drawing.text(label, at, align, Font::LABEL);
+    }
+    key
+}
+
+/// For each label: where its text goes, how it is aligned, and its corner nearest to the point.
+fn place_all(
+    labels: &[String],
+    points: &[Point],
+    plane: &Plane,
+    area: Area,
+) -> Vec<Option<(Place, Align, Place)>> {
+    let mut taken: Vec<Area> =
+        points.iter().map(|p| Area::around(plane.at(p), NEAR - 0.5)).collect();
+    let whiskers = points.iter().flat_map(|point| plane.whiskers(point));
+    let whiskers: Vec<Area> = whiskers.map(|(from, to)| Area::between(from, to)).collect();
+    let place = |(label, point): (&String, &Point)| {
+        let (x, y) = plane.at(point);
+        let options = (0..10).flat_map(|ring| {
+            DIRECTIONS.map(|(right, down)| {
+                let distance = NEAR + f64::from(ring) * 12.0;
+                let corner = (x + right * distance, y + down * distance);
+                let align = [Align::Right, Align::Centre, Align::Left][(right + 1.0) as usize];
+                let at = (corner.0, corner.1 - Font::LABEL.line_height() * (1.0 - down) / 2.0);
+                (ring, Area::of_text(label, at, align, Font::LABEL), (at, align, corner))
+            })
+        });
+        let (_, room, place) = options
+            .filter(|(_, room, _)| area.holds(*room) && !taken.iter().any(|t| t.overlaps(*room)))
+            .min_by_key(|(ring, room, _)| {
+                ring + 2 * whiskers.iter().filter(|line| line.overlaps(*room)).count() as i32
+            })?;
+        taken.push(room);
+        Some(place)
+    };
+    labels.iter().zip(points).map(place).collect()
+}
