@@ -1,0 +1,123 @@
+//! The providers' prompt caches, one model per [`Regime`].
+//!
+//! A [`Cache`] bills a prompt given as [`Point`]s. [`Meter`] does so for whole `Prompt`s, and
+//! [`cold_starts`] and [`HitRates`] describe how the cache fared in a recorded thread.
+
+mod best_effort;
+mod cold;
+mod gaps;
+mod marked;
+mod meter;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use poundwise_trace::{Lifetime, Usage};
+
+use crate::{ModelName, Prices, Regime};
+pub use best_effort::{expected_hit_rate, survival};
+pub use cold::{Cause, ColdStart, cold_starts};
+pub use gaps::{GapRow, HitRates, idle_gap};
+pub use meter::Meter;
+
+/// The minimum prefix of a model that the price table says nothing about.
+const USUAL_MINIMUM: u64 = 1024;
+
+/// One model's caching rules.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rules {
+    /// The provider's scheme.
+    pub regime: Regime,
+    /// The shortest prefix that is cached.
+    pub minimum: u64,
+    /// How many positions a mark checks for an earlier entry, its own included.
+    pub lookback: usize,
+    /// A best-effort read is a multiple of this many tokens.
+    pub step: u64,
+}
+
+/// The end of one position in a prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Point {
+    /// A hash of everything up to here, the model included.
+    pub key: u64,
+    /// The tokens up to here.
+    pub end: u64,
+}
+
+/// A cache mark on a [`Point`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Breakpoint {
+    /// The point's index.
+    pub point: usize,
+    /// How long the entry lives.
+    pub lifetime: Lifetime,
+}
+
+/// One request, as a cache sees it.
+#[derive(Debug, Clone, Copy)]
+pub struct Lookup<'a> {
+    /// The prompt's positions, in order.
+    pub points: &'a [Point],
+    /// The marks, in order, the provider's automatic one included. A best-effort cache takes only
+    /// the lifetime of the last.
+    pub marks: &'a [Breakpoint],
+    /// The size of the whole prompt.
+    pub tokens: u64,
+    /// When the request starts, from any fixed origin.
+    pub at: Duration,
+}
+
+/// What a provider remembers of earlier prompts.
+#[derive(Debug, Clone, Default)]
+pub struct Cache {
+    marked: marked::Entries,
+    best_effort: best_effort::Entries,
+}
+
+impl Rules {
+    /// The rules of the model with this name.
+    pub fn of(model: &str, prices: &Prices) -> Self {
+        let name = ModelName::new(model);
+        let regime = name.regime();
+        let minimum = prices.get(model).and_then(|price| price.cache_minimum);
+        Self {
+            regime,
+            minimum: minimum.unwrap_or(USUAL_MINIMUM),
+            lookback: if regime == Regime::Anthropic { 20 } else { 21 },
+            step: if name.as_str().starts_with("gpt-5-5") { 2048 } else { 128 },
+        }
+    }
+}
+
+impl Cache {
+    /// Splits a prompt into buckets, and remembers what the request wrote and refreshed.
+    pub fn bill(&mut self, rules: &Rules, lookup: &Lookup) -> Usage {
+        match rules.regime {
+            Regime::BestEffort => self.best_effort.bill(rules, lookup),
+            Regime::Anthropic | Regime::OpenAiBreakpoints => self.marked.bill(rules, lookup),
+        }
+    }
+
+    /// Adds an entry that some other conversation wrote at this time.
+    pub fn warm(&mut self, point: Point, lifetime: Lifetime, at: Duration) {
+        self.marked.write(point.key, lifetime, at);
+        self.best_effort.write(&[point], lifetime, at);
+    }
+}
+
+/// How long an entry is sure to outlast its last use.
+pub fn duration(lifetime: Lifetime) -> Duration {
+    Duration::from_mins(match lifetime {
+        Lifetime::FiveMinutes | Lifetime::InMemory => 5,
+        Lifetime::ThirtyMinutes | Lifetime::OneDay => 30,
+        Lifetime::OneHour => 60,
+        Lifetime::TwelveHours => 12 * 60,
+    })
+}
+
+/// Whether a write with this lifetime is billed at the long rate.
+pub fn is_long(lifetime: Lifetime) -> bool {
+    matches!(lifetime, Lifetime::OneHour | Lifetime::TwelveHours)
+}

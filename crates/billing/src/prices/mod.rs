@@ -1,0 +1,152 @@
+//! List prices: the bundled table, and a user's file on top of it.
+
+mod file;
+mod rates;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use poundwise_trace::{Trace, Usage};
+use rustc_hash::FxHashMap;
+
+use crate::ModelName;
+use file::PriceFile;
+pub use rates::{Cost, Price, Rates};
+
+static BUNDLED: LazyLock<Table> = LazyLock::new(|| {
+    let file = serde_json::from_str(include_str!("../../data/prices.json"));
+    Table::new(file.expect("the bundled table is valid"), None).expect("its tiers are valid")
+});
+
+/// Prices by model. It is cheap to make and to clone.
+#[derive(Debug, Clone, Default)]
+pub struct Prices {
+    overrides: Option<Arc<Table>>,
+}
+
+/// Why a price file can't be used.
+#[derive(Debug, thiserror::Error)]
+pub enum PriceError {
+    /// The file can't be opened, or is not UTF-8 text.
+    #[error("can't read the price file {}: {reason}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        reason: std::io::Error,
+    },
+    /// The file does not have the shape of a price file.
+    #[error(
+        "{}: {reason}\nWrite one table per model, in dollars per million tokens:\n  \
+         [models.\"my-model\"]\n  input = 3.0\n  cache_read = 0.3\n  output = 15.0",
+        path.display()
+    )]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// The place and the fault.
+        reason: String,
+    },
+}
+
+#[derive(Debug)]
+struct Table {
+    date: Option<String>,
+    models: FxHashMap<String, Price>,
+}
+
+impl Table {
+    fn new(file: PriceFile, beneath: Option<&Table>) -> Result<Self, String> {
+        let mut models = FxHashMap::default();
+        for (written, entry) in &file.models {
+            let name = ModelName::new(written);
+            let price = entry.price(name.regime(), beneath.and_then(|table| table.find(&name)));
+            let price = price.ok_or_else(|| {
+                format!("`{written}` may have one `long_context` table, which needs `above`")
+            })?;
+            if models.insert(name.as_str().to_owned(), price).is_some_and(|other| other != price) {
+                return Err(format!("`{written}` is priced twice, under two spellings"));
+            }
+        }
+        Ok(Self { date: file.date, models })
+    }
+
+    fn find(&self, name: &ModelName) -> Option<&Price> {
+        self.models.get(name.as_str()).or_else(|| self.models.get(name.undated()))
+    }
+}
+
+impl Prices {
+    /// The table that ships in the binary.
+    pub fn bundled() -> Self {
+        Self::default()
+    }
+
+    /// The bundled table, with the models in a TOML file added or replaced.
+    pub fn with_overrides(path: &Path) -> Result<Self, PriceError> {
+        let text = std::fs::read_to_string(path)
+            .map_err(|reason| PriceError::Read { path: path.to_owned(), reason })?;
+        let table = toml::from_str(&text)
+            .map_err(|error| error.to_string().trim_end().to_owned())
+            .and_then(|file| Table::new(file, Some(&BUNDLED)))
+            .map_err(|reason| PriceError::Invalid { path: path.to_owned(), reason })?;
+        Ok(Self { overrides: Some(Arc::new(table)) })
+    }
+
+    /// The bundled table, with overrides if a file is named.
+    pub fn load(overrides: Option<&Path>) -> Result<Self, PriceError> {
+        overrides.map_or_else(|| Ok(Self::bundled()), Self::with_overrides)
+    }
+
+    /// The day on which the prices were taken: the override file's `date`, or the bundled table's.
+    pub fn date(&self) -> &str {
+        let own = self.overrides.as_ref().and_then(|table| table.date.as_deref());
+        own.or(BUNDLED.date.as_deref()).unwrap_or_default()
+    }
+
+    /// A model's rates and limits. A name that is merely like a known one has no price.
+    pub fn get(&self, model: &str) -> Option<&Price> {
+        let name = ModelName::new(model);
+        let own = self.overrides.as_ref().and_then(|table| {
+            // An experiment says `openai/my-model` where the server's replies say `my-model`.
+            let bare = || table.find(&ModelName::new(model.split_once('/')?.1));
+            table.find(&name).or_else(bare)
+        });
+        own.or_else(|| BUNDLED.find(&name))
+    }
+
+    /// What one request cost.
+    pub fn cost(&self, model: &str, usage: &Usage) -> Option<Cost> {
+        Some(self.get(model)?.cost(usage))
+    }
+
+    /// What a whole run cost, or `None` if it used tokens of a model with no price. Usage known
+    /// only as a total is priced at the usual rates, since a sum is no prompt's size.
+    pub fn bill(&self, trace: &Trace) -> Option<Cost> {
+        let mut total = Cost::default();
+        for thread in &trace.threads {
+            for requests in thread.requests.chunk_by(|one, next| one.model == next.model) {
+                let price = self.get(&requests[0].model);
+                for request in requests.iter().filter(|request| request.usage.total() > 0) {
+                    total = total + price?.cost(&request.usage);
+                }
+            }
+        }
+        for rest in trace.unattributed.iter().filter(|rest| rest.usage.total() > 0) {
+            total = total + self.get(&rest.model)?.rates.cost(&rest.usage);
+        }
+        Some(total)
+    }
+
+    /// The models in a run that used tokens and have no price, each once.
+    pub fn unpriced<'a>(&self, trace: &'a Trace) -> Vec<&'a str> {
+        let used = trace.billed().filter(|(_, usage)| usage.total() > 0);
+        let mut models: Vec<&str> = used.map(|(model, _)| model).collect();
+        models.sort_unstable();
+        models.dedup();
+        models.retain(|model| self.get(model).is_none());
+        models
+    }
+}

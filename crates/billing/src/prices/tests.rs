@@ -1,0 +1,81 @@
+use poundwise_trace::{ModelUsage, Trace, Usage};
+
+use super::*;
+
+fn input_rate(prices: &Prices, model: &str) -> Option<f64> {
+    prices.get(model).map(|price| price.rates.input)
+}
+
+fn overridden(text: &str) -> Result<Prices, PriceError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    Prices::with_overrides(file.path())
+}
+
+#[test]
+fn names_from_real_logs_find_their_own_price() {
+    for (model, rate) in [
+        ("claude-opus-4.6", 5.0),
+        ("anthropic/claude-sonnet-4-5-20250929", 3.0),
+        ("claude-sonnet-4-20250514", 3.0),
+        ("claude-3-5-haiku-20241022", 0.8),
+        ("claude-3-opus-latest", 15.0),
+        ("playback/claude-sonnet-4-6", 3.0),
+        ("@google/gemini-3-pro-preview", 2.0),
+        ("gpt-5.4-mini-2026-03-17", 0.75),
+        ("gpt-4o", 2.5),
+        ("gpt-4o-2024-05-13", 5.0),
+    ] {
+        assert_eq!(input_rate(&Prices::bundled(), model), Some(rate), "{model}");
+    }
+}
+
+#[test]
+fn a_name_that_is_only_similar_has_no_price() {
+    let similar =
+        ["gpt-5.3-codex-spark", "aide-gpt-5", "claude-opus-5-6", "ollama/deepseek-r1", ""];
+    for model in similar {
+        assert_eq!(Prices::bundled().get(model), None, "{model}");
+    }
+}
+
+#[test]
+fn writes_are_priced_by_lifetime() {
+    let cost = |model, usage| Prices::bundled().cost(model, &usage).unwrap().total();
+    let short = Usage { cache_write_short: 100_000, ..Usage::default() };
+    let long = Usage { cache_write_long: 100_000, ..Usage::default() };
+    assert_eq!([cost("claude-sonnet-4-6", short), cost("claude-sonnet-4-6", long)], [0.375, 0.6]);
+    assert_eq!([cost("gpt-5.6-sol", short), cost("gpt-5.6-sol", long)], [0.625, 1.25]);
+}
+
+#[test]
+fn a_long_prompt_reprices_its_request_but_a_total_does_not() {
+    let prices = Prices::bundled();
+    let usage = |cache_read| Usage { cache_read, output: 1_000_000, ..Usage::default() };
+    assert_eq!(prices.cost("gpt-5.5", &usage(272_000)).unwrap().output, 30.0);
+    assert_eq!(prices.cost("gpt-5.5", &usage(272_001)).unwrap().output, 45.0);
+    let total = ModelUsage { model: "gpt-5.5".into(), usage: usage(5_000_000) };
+    let trace = Trace { unattributed: vec![total], ..Trace::default() };
+    assert_eq!(prices.bill(&trace).unwrap().output, 30.0);
+}
+
+#[test]
+fn overrides_add_and_replace_models() {
+    let prices = overridden(
+        "\u{feff}[models.smol]\r\ninput = 1\r\ncache_read = 0\r\noutput = 2\r\n\
+         [models.\"claude-haiku-4.5\"]\r\ninput = 0.5\r\ncache_read = 0.05\r\noutput = 2.5\r\n",
+    )
+    .unwrap();
+    assert_eq!(input_rate(&prices, "openai/smol"), Some(1.0));
+    let haiku = prices.get("claude-haiku-4-5-20251001").unwrap();
+    assert_eq!((haiku.rates.cache_write_long, haiku.cache_minimum), (1.0, Some(4096)));
+    assert_eq!(input_rate(&prices, "claude-opus-4-8"), Some(5.0));
+}
+
+#[test]
+fn a_faulty_file_names_the_place() {
+    let error = |text| overridden(text).unwrap_err().to_string();
+    assert!(error("[models.m]\ninput = -1").contains("line 2"));
+    assert!(error("[models.m]\ninptu = 1").contains("unknown field `inptu`"));
+    assert!(error("[models.m]\ninput = 1\noutput = 1").contains("missing field `cache_read`"));
+}
