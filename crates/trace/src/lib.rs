@@ -12,12 +12,25 @@
 //! ```
 
 mod block;
+mod envelope;
+mod file;
 mod prompt;
+pub mod read;
+mod reported;
 mod run;
 pub mod shell;
+mod tool;
 mod usage;
 
 pub use block::{Block, Text, ToolCall, ToolDef, ToolKind, ToolResult};
 pub use prompt::{Edit, Lifetime, Mark, Message, Original, Position, Prompt, Provider, Role};
+pub use reported::ReportedUsage;
 pub use run::{Evidence, Labels, ModelUsage, Request, Setup, Thread, Trace};
 pub use usage::Usage;
+
+/// Property tests run the same cases every time, and leave no files behind.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

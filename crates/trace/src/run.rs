@@ -1,7 +1,10 @@
 //! One run of an agent: threads of requests.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{Block, Mark, Text, ToolDef, Usage};
 
@@ -25,6 +28,14 @@ pub struct Trace {
     pub unattributed: Vec<ModelUsage>,
     /// Whether usage was rebuilt from content because the log has none per request.
     pub estimated: bool,
+    /// Whether the log says nothing of tokens, so that they are unknown and not zero.
+    pub unmetered: bool,
+    /// When the run began, where that is known apart from its requests.
+    pub started: Option<Timestamp>,
+    /// The whole run's time, where that is known apart from its requests.
+    pub duration_s: Option<f64>,
+    /// Further columns for the run's row, such as `task_hash`.
+    pub extra: BTreeMap<String, Value>,
 }
 
 /// Where a run's figures come from.

@@ -1,0 +1,112 @@
+//! Message content, which every format gives as either a string or a list of parts.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use jiff::Timestamp;
+use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
+
+use crate::Text;
+
+/// A JSON string, borrowed where it has no escapes.
+///
+/// JavaScript agents cut text in the middle of a surrogate pair, which a strict parser refuses.
+/// Reading the string as bytes keeps the record, and with it the usage.
+#[derive(Debug, Default)]
+pub(super) struct Str<'a>(pub Cow<'a, str>);
+
+/// A string or a list of parts.
+pub(super) enum Content<'a, P> {
+    Text(Str<'a>),
+    Parts(Vec<P>),
+}
+
+impl Str<'_> {
+    pub fn text(&self) -> Text {
+        Text::from(&**self)
+    }
+
+    pub fn time(&self) -> Option<Timestamp> {
+        time(self)
+    }
+}
+
+/// An ISO 8601 time. Python writes them without a zone, and those are taken as UTC.
+pub(super) fn time(text: &str) -> Option<Timestamp> {
+    text.parse().ok().or_else(|| jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok())
+}
+
+impl Deref for Str<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Str<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Content::<de::IgnoredAny>::deserialize(deserializer)? {
+            Content::Text(text) => Ok(text),
+            Content::Parts(_) => Err(de::Error::custom("expected a string")),
+        }
+    }
+}
+
+impl<'de: 'a, 'a, P: Deserialize<'de>> Deserialize<'de> for Content<'a, P> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(ContentVisitor(PhantomData))
+    }
+}
+
+struct ContentVisitor<P>(PhantomData<P>);
+
+impl<'de, P: Deserialize<'de>> Visitor<'de> for ContentVisitor<P> {
+    type Value = Content<'de, P>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or a list of parts")
+    }
+
+    fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
+        Ok(Content::Text(Str(decode(bytes))))
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+        Ok(Content::Text(Str(decode(bytes).into_owned().into())))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, parts: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(parts)).map(Content::Parts)
+    }
+}
+
+/// A part of which only the text matters.
+#[derive(serde::Deserialize)]
+pub(super) struct TextPart<'a> {
+    #[serde(borrow)]
+    pub text: Option<Str<'a>>,
+}
+
+/// Content of which only the text matters.
+pub(super) type Words<'a> = Content<'a, TextPart<'a>>;
+
+impl Words<'_> {
+    /// The text of all parts, a line apart.
+    pub fn text(&self) -> Text {
+        match self {
+            Self::Text(text) => text.text(),
+            Self::Parts(parts) => joined(parts.iter().filter_map(|part| part.text.as_deref())),
+        }
+    }
+}
+
+pub(super) fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> Text {
+    texts.collect::<Vec<_>>().join("\n").into()
+}

@@ -1,0 +1,146 @@
+//! Finds the logs under some paths, and groups the files that make up one run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use walkdir::WalkDir;
+
+use super::Error;
+use super::formats::{self, Format, Identity};
+use super::recognise::recognise;
+
+/// The files of one run.
+pub(super) struct Run {
+    pub format: Format,
+    pub main: PathBuf,
+    /// Subagents' logs, and continuations.
+    pub parts: Vec<PathBuf>,
+}
+
+struct Log {
+    path: PathBuf,
+    identity: Identity,
+    /// Whether it was only found beside a named log, and counts only as a part of one.
+    is_neighbour: bool,
+}
+
+/// The runs in path order, and what could not be looked at.
+pub(super) fn runs(paths: &[PathBuf]) -> Result<(Vec<Run>, Vec<Error>), Error> {
+    let mut problems = Vec::new();
+    // Keyed by real path, so that a file reached in two ways is read once.
+    let mut files = BTreeMap::new();
+    let mut named = paths.to_vec();
+    named.sort();
+    for root in &named {
+        let real = root.canonicalize().map_err(|source| Error::unreadable(root, source))?;
+        if !real.is_dir() && !real.is_file() {
+            return Err(Error::unusable(root, "it is not a regular file; save the log to one"));
+        }
+        for (real, path) in walk(root, &real, &mut problems) {
+            files.entry(real).or_insert(path);
+        }
+    }
+    let mut logs = identify(files.values().cloned().collect(), false, &mut problems);
+    for root in &named {
+        if !logs.iter().any(|log| log.path.starts_with(root)) && !is_known(root, &files) {
+            problems.push(Error::NoLog { path: root.clone() });
+        }
+    }
+    let named_logs = logs.iter().filter(|log| named.binary_search(&log.path).is_ok());
+    let mut neighbours =
+        formats::neighbours(named_logs.map(|log| (&*log.path, log.identity.format)));
+    neighbours.retain(|path| path.canonicalize().is_ok_and(|real| !files.contains_key(&real)));
+    logs.extend(identify(neighbours, true, &mut Vec::new()));
+    logs.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok((group(logs), problems))
+}
+
+/// Whether the files under `root` were reached through another path first.
+fn is_known(root: &Path, files: &BTreeMap<PathBuf, PathBuf>) -> bool {
+    let Ok(real) = root.canonicalize() else { return false };
+    let first = files.range(real.clone()..).next();
+    first.is_some_and(|(file, shown)| file.starts_with(real) && !shown.starts_with(root))
+}
+
+/// Each file's real path and the path by which it was reached.
+fn walk(root: &Path, real_root: &Path, problems: &mut Vec<Error>) -> Vec<(PathBuf, PathBuf)> {
+    let mut files = Vec::new();
+    let mut has_links = false;
+    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git") {
+        match entry {
+            Ok(entry) => {
+                has_links |= entry.path_is_symlink();
+                if entry.file_type().is_file() {
+                    let path = entry.into_path();
+                    let real = match path.strip_prefix(root) {
+                        Ok(inner) if !has_links => real_root.join(inner),
+                        _ => path.canonicalize().unwrap_or_else(|_| path.clone()),
+                    };
+                    files.push((real, path));
+                }
+            }
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                // Loops and dangling links hide nothing.
+                let source = error.into_io_error().filter(|_| path.exists());
+                problems.extend(source.map(|source| Error::Unreadable { path, source }));
+            }
+        }
+    }
+    files
+}
+
+fn identify(paths: Vec<PathBuf>, is_neighbour: bool, problems: &mut Vec<Error>) -> Vec<Log> {
+    let outcomes: Vec<_> = paths.par_iter().map(|path| recognise(path)).collect();
+    let mut logs = Vec::new();
+    for (path, outcome) in paths.into_iter().zip(outcomes) {
+        match outcome {
+            Ok(identity) => {
+                logs.extend(identity.map(|identity| Log { path, identity, is_neighbour }))
+            }
+            Err(problem) => problems.push(problem),
+        }
+    }
+    logs
+}
+
+fn group(logs: Vec<Log>) -> Vec<Run> {
+    let mut sessions: FxHashMap<(Format, &str), Vec<usize>> = FxHashMap::default();
+    for (index, Log { identity, .. }) in logs.iter().enumerate() {
+        if let Some(session) = &identity.session {
+            sessions.entry((identity.format, session)).or_default().push(index);
+        }
+    }
+    let parent_of = |index: usize| {
+        let Log { path, identity, .. } = &logs[index];
+        let candidates = sessions.get(&(identity.format, identity.parent.as_deref()?))?;
+        // Copies of a session can share its id. The nearest in path order is one of these two.
+        let after = candidates.partition_point(|candidate| *candidate < index);
+        let nearby = candidates[after.saturating_sub(1)..].iter().take(2).copied();
+        nearby.max_by_key(|candidate| shared_bytes(path, &logs[*candidate].path))
+    };
+    let mut runs: BTreeMap<usize, Vec<PathBuf>> = BTreeMap::new();
+    for (index, log) in logs.iter().enumerate() {
+        const MAX_NESTING: usize = 64;
+        let mut line =
+            std::iter::successors(Some(index), |index| parent_of(*index)).take(MAX_NESTING);
+        let root = line.find(|index| parent_of(*index).is_none()).unwrap_or(index);
+        if !logs[root].is_neighbour {
+            runs.entry(root).or_default().extend((root != index).then(|| log.path.clone()));
+        }
+    }
+    let run = |(root, parts): (usize, _)| Run {
+        format: logs[root].identity.format,
+        main: logs[root].path.clone(),
+        parts,
+    };
+    runs.into_iter().map(run).collect()
+}
+
+fn shared_bytes(a: &Path, b: &Path) -> usize {
+    let [a, b] = [a, b].map(|path| path.as_os_str().as_encoded_bytes());
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,115 @@
+//! One thread of Claude Code messages.
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use super::message::{Blocks, Message};
+use crate::read::builder::ThreadBuilder;
+use crate::{Block, Thread, Usage};
+
+#[derive(Default)]
+pub(super) struct Conversation {
+    pub builder: ThreadBuilder,
+    /// A reply is logged a block a line, and tool results can come between its lines.
+    requests_by_id: FxHashMap<String, usize>,
+}
+
+impl Conversation {
+    pub fn user(&mut self, message: Message<impl Blocks>, time: Option<Timestamp>) {
+        if let Some(content) = message.content {
+            content.append_to(&mut self.builder.thread.tail, |text| Block::User { text });
+        }
+        self.builder.sent = time.or(self.builder.sent);
+    }
+
+    /// Adds one line of a reply. `fallback_id` joins the lines where the message has no id.
+    pub fn assistant(
+        &mut self,
+        message: Message<impl Blocks>,
+        fallback_id: Option<&str>,
+        time: Option<Timestamp>,
+    ) {
+        let model = message.model.as_deref().unwrap_or_default();
+        if model == "<synthetic>" {
+            return;
+        }
+        let id = message.id.as_deref().or(fallback_id);
+        let index = id.and_then(|id| self.requests_by_id.get(id).copied()).unwrap_or_else(|| {
+            let index = self.builder.thread.requests.len();
+            self.builder.begin(model, time).id = id.map(str::to_owned);
+            self.requests_by_id.extend(id.map(|id| (id.to_owned(), index)));
+            index
+        });
+        let request = &mut self.builder.thread.requests[index];
+        // Every line repeats the usage so far, and the output count grows.
+        if let Some(usage) = message.usage.map(Usage::from)
+            && usage.total() >= request.usage.total()
+        {
+            request.usage = usage;
+        }
+        request.lasted_until(time);
+        if let Some(content) = message.content {
+            content.append_to(&mut request.output, |text| Block::Assistant { text });
+        }
+    }
+}
+
+/// A run's conversations: the main one, then subagents in the order they appear.
+pub(super) struct Conversations {
+    list: Vec<Conversation>,
+    by_name: FxHashMap<String, usize>,
+}
+
+impl Conversations {
+    pub fn new() -> Self {
+        Self { list: vec![Conversation::default()], by_name: FxHashMap::default() }
+    }
+
+    pub fn main(&mut self) -> &mut Conversation {
+        &mut self.list[0]
+    }
+
+    pub fn subagent(&mut self, name: &str) -> &mut Conversation {
+        let index = self.by_name.get(name).copied().unwrap_or_else(|| {
+            self.by_name.insert(name.to_owned(), self.list.len());
+            self.list.push_mut(Conversation::default()).builder.thread.role =
+                Some("subagent".into());
+            self.list.len() - 1
+        });
+        &mut self.list[index]
+    }
+
+    pub fn into_threads(self) -> Vec<Thread> {
+        let mut threads: Vec<_> = self.list.into_iter().map(|each| each.builder.thread).collect();
+        link_subagents(&mut threads);
+        threads
+    }
+}
+
+/// Gives each subagent its call and its type. A subagent's file names neither, but opens with the call's prompt.
+fn link_subagents(threads: &mut [Thread]) {
+    let Some((main, subagents)) = threads.split_first_mut().filter(|(_, rest)| !rest.is_empty())
+    else {
+        return;
+    };
+    let mut calls = FxHashMap::default();
+    for block in main.blocks() {
+        if let Block::Call(call) = block
+            && let Some(prompt) = call.text_argument(&["prompt"])
+        {
+            calls.extend([(prompt, call), (&call.id, call)]);
+        }
+    }
+    for thread in subagents {
+        let opening = match thread.blocks().next() {
+            Some(Block::User { text }) => Some(&**text),
+            _ => None,
+        };
+        if let Some(call) = thread.parent_call.as_deref().or(opening).and_then(|key| calls.get(key))
+        {
+            thread.parent_call = Some(call.id.clone());
+            thread.role =
+                call.text_argument(&["subagent_type"]).map(Into::into).or(thread.role.take());
+        }
+    }
+}

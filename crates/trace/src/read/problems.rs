@@ -1,0 +1,128 @@
+//! What can go wrong while reading, and which of it stops a command.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// Why logs could not be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A file or folder could not be opened or read.
+    #[error("cannot read {}: {source}; check the path and its permissions", path.display())]
+    Unreadable {
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// A file is in a known format, but can't be used.
+    #[error("cannot use {}: {reason}", path.display())]
+    Unusable {
+        /// The file.
+        path: PathBuf,
+        /// The place, the fault and the fix.
+        reason: String,
+    },
+    /// There is no log of a run here.
+    #[error(
+        "no agent log with a model request in {}; give logs of Claude Code, Codex, Copilot CLI, \
+         VS Code, mini-swe-agent, Harbor, Inspect or Poundwise, or a folder that holds them",
+        path.display()
+    )]
+    NoLog {
+        /// Where the search was made.
+        path: PathBuf,
+    },
+}
+
+/// Something that was passed over.
+#[derive(Debug)]
+pub enum Warning {
+    /// Damaged or half-written lines.
+    DamagedLines {
+        /// How many, in all files together.
+        lines: usize,
+        /// In how many files.
+        files: usize,
+        /// The first one's file and line number.
+        first: (PathBuf, usize),
+    },
+    /// A whole file or folder.
+    Skipped(Error),
+}
+
+/// The damaged lines of one file.
+pub(super) struct Damage {
+    pub path: PathBuf,
+    pub first_line: usize,
+    pub lines: usize,
+}
+
+impl Error {
+    pub(super) fn unreadable(path: &Path, source: io::Error) -> Self {
+        Self::Unreadable { path: path.to_owned(), source }
+    }
+
+    pub(super) fn unusable(path: &Path, reason: impl Into<String>) -> Self {
+        Self::Unusable { path: path.to_owned(), reason: reason.into() }
+    }
+
+    pub(super) fn damaged(path: &Path, fault: impl fmt::Display) -> Self {
+        Self::unusable(path, format!("{fault}; wait until it is fully written, or copy it again"))
+    }
+
+    fn path(&self) -> &Path {
+        let (Self::Unreadable { path, .. } | Self::Unusable { path, .. } | Self::NoLog { path }) =
+            self;
+        path
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DamagedLines { lines: 1, first: (path, line), .. } => {
+                write!(f, "skipped 1 damaged line, at {}:{line}", path.display())
+            }
+            Self::DamagedLines { lines, files, first: (path, line) } => {
+                let (noun, path) = (if *files == 1 { "file" } else { "files" }, path.display());
+                write!(
+                    f,
+                    "skipped {lines} damaged lines in {files} {noun}, the first at {path}:{line}"
+                )
+            }
+            Self::Skipped(error) => write!(f, "skipped: {error}"),
+        }
+    }
+}
+
+/// A fault in a log that the user named is an error, and so is finding nothing. The rest are warnings.
+pub(super) fn review(
+    named: &[PathBuf],
+    found_any: bool,
+    mut problems: Vec<Error>,
+    damaged: Vec<Damage>,
+) -> Result<Vec<Warning>, Error> {
+    problems.sort_by(|a, b| a.path().cmp(b.path()));
+    let is_fatal = |problem: &Error| {
+        !matches!(problem, Error::NoLog { .. })
+            && (!found_any || named.iter().any(|path| path == problem.path()))
+    };
+    if let Some(fatal) = problems.iter().position(is_fatal) {
+        return Err(problems.swap_remove(fatal));
+    }
+    if !found_any {
+        return Err(match damaged.first() {
+            Some(damage) => Error::damaged(
+                &damage.path,
+                format_args!("line {} is damaged and no request is left", damage.first_line),
+            ),
+            None => Error::NoLog { path: named.first().cloned().unwrap_or_default() },
+        });
+    }
+    let lines = damaged.first().map(|first| Warning::DamagedLines {
+        lines: damaged.iter().map(|damage| damage.lines).sum(),
+        files: damaged.len(),
+        first: (first.path.clone(), first.first_line),
+    });
+    Ok(lines.into_iter().chain(problems.into_iter().map(Warning::Skipped)).collect())
+}

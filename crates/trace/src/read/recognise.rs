@@ -1,0 +1,93 @@
+//! Tells a file's format from the keys of its first records.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::Error;
+use super::formats::{self, Identity};
+use super::input::{self, Lines};
+
+/// How far to look. Logs can open with many bookkeeping records, but with few other lines.
+const MAX_TYPED_RECORDS: usize = 10_000;
+const MAX_OTHER_LINES: usize = 50;
+
+/// The top-level fields of a JSON object, as far as it is sound.
+#[derive(Default)]
+pub(super) struct Fields<'a> {
+    fields: Vec<(Cow<'a, str>, Option<&'a RawValue>)>,
+    is_whole: bool,
+}
+
+impl<'a> Fields<'a> {
+    fn of(json: &'a [u8]) -> Self {
+        let mut fields = Self::default();
+        let outcome = serde_json::Deserializer::from_slice(json).deserialize_map(&mut fields);
+        Self { is_whole: outcome.is_ok(), ..fields }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.fields.iter().any(|(key, _)| key == name)
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.fields.iter().find(|(key, _)| key == name)?.1?.get()).ok()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.get(name).unwrap_or_default()
+    }
+}
+
+impl<'a> Visitor<'a> for &mut Fields<'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key()? {
+            self.fields.push_mut((key, None)).1 = Some(map.next_value()?);
+        }
+        Ok(())
+    }
+}
+
+/// What a file is, or `None` if it is no log.
+pub(super) fn recognise(path: &Path) -> Result<Option<Identity>, Error> {
+    let unreadable = |source| Error::unreadable(path, source);
+    let mut lines = Lines::new(input::open(path).map_err(unreadable)?, 16 << 10);
+    let (mut typed, mut others, mut opens_document) = (0, 0, None);
+    while typed < MAX_TYPED_RECORDS
+        && others < MAX_OTHER_LINES
+        && let Some(line) = lines.next().map_err(unreadable)?
+    {
+        if line.starts_with(b"PK\x03\x04") {
+            return formats::recognise_archive(path);
+        }
+        let fields = Fields::of(line);
+        if !line.is_empty() {
+            opens_document.get_or_insert(line.starts_with(b"{") && !fields.is_whole);
+        }
+        let is_first = typed + others == 0;
+        let identity = if fields.is_whole { formats::recognise_record(&fields) } else { None };
+        if let Some(identity) = identity.or_else(|| {
+            (is_first && fields.is_whole).then(|| formats::recognise_document(&fields))?
+        }) {
+            return Ok(Some(identity));
+        }
+        if fields.has("type") {
+            typed += 1;
+        } else if !line.is_empty() {
+            others += 1;
+        }
+    }
+    if opens_document == Some(true) {
+        return Ok(formats::recognise_document(&Fields::of(&input::bytes(path)?)));
+    }
+    Ok(None)
+}
