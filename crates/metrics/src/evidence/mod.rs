@@ -1,1 +1,86 @@
-//! The evidence rule: whether a lever hid text that a later call needed.
+//! The evidence rule: did a lever hide text that a later call needed?
+//!
+//! Evidence is a path, an identifier, a quoted line or the text that an edit matches, which a call
+//! uses and which the model saw nowhere but in the hidden part of a result. Replay charges a refetch
+//! for each [`Loss`], and playback performs one.
+
+mod needs;
+mod replayed;
+mod terms;
+
+use poundwise_trace::{Block, Prompt, Text, ToolCall, ToolResult};
+use serde::Serialize;
+
+use needs::Needs;
+pub use replayed::{Hidden, Index};
+
+/// One result that would have to be fetched again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Loss {
+    /// The id of the call whose result was shortened.
+    pub result: String,
+    /// The id of the later call that needed the text.
+    pub needed_by: String,
+    /// The index of the request whose reply made that call.
+    pub request: usize,
+    /// What sort of text it was.
+    pub kind: Kind,
+    /// The hidden text, as the later call uses it.
+    pub text: String,
+}
+
+/// What sort of text a call needed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A file's name.
+    Path,
+    /// A name from code, a test or an option.
+    Identifier,
+    /// A phrase that the call searches for or quotes, such as an error line.
+    Quote,
+    /// The text that an edit matches.
+    EditText,
+}
+
+/// What the model lacks to make `calls` as its reply to `prompt`: at most one loss per result, the
+/// newest result first. `original` gives the full text behind a result that a lever shortened.
+pub fn missing_for(
+    prompt: &Prompt,
+    calls: &[ToolCall],
+    mut original: impl FnMut(&ToolResult) -> Option<Text>,
+) -> Vec<Loss> {
+    let blocks = || prompt.messages.iter().flat_map(|message| &message.blocks);
+    let results = blocks().rev().filter_map(|block| match block {
+        Block::Result(result) => Some((result, original(result)?)),
+        _ => None,
+    });
+    let shortened: Vec<_> = results.collect();
+    if shortened.is_empty() {
+        return Vec::new();
+    }
+    let mut needs = Needs::default();
+    let wanted: Vec<_> = calls.iter().map(|call| (call, needs.add(call))).collect();
+    let mut is_seen = vec![false; needs.len()];
+    let in_prompt =
+        blocks().map(|block| needs.in_block(block)).chain([needs.in_setup(&prompt.setup)]);
+    in_prompt.flatten().for_each(|term| is_seen[term] = true);
+    let request = prompt
+        .messages
+        .iter()
+        .filter(|message| message.role == poundwise_trace::Role::Assistant)
+        .count();
+    let losses = shortened.into_iter().filter_map(|(result, text)| {
+        let held = needs.in_text(&text);
+        let is_lost = |term: usize| !is_seen[term] && held.binary_search(&term).is_ok();
+        let (call, need) = wanted
+            .iter()
+            .find_map(|(call, own)| Some((call, own.iter().find(|need| is_lost(need.term))?)))?;
+        held.iter().for_each(|&term| is_seen[term] = true);
+        Some(need.loss(&result.call_id, call, request))
+    });
+    losses.collect()
+}
+
+#[cfg(test)]
+mod tests;

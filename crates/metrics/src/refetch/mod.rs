@@ -1,1 +1,213 @@
-//! Calls that fetch again what the agent had already been shown.
+//! Finds calls that fetch again what the agent had already asked for.
+//!
+//! A call counts only when nothing in between could have changed the answer. Parsing a command
+//! costs more than reading its log line, so a cheap test of the text comes first, and commands are
+//! parsed only around the calls that pass it.
+
+mod action;
+mod fetch;
+mod hint;
+mod programs;
+mod search;
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use poundwise_trace::{Block, Thread, ToolCall, ToolKind, ToolResult, shell};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use action::Action;
+use fetch::{Coverage, Fetch};
+use hint::Hint;
+
+/// How many calls back an earlier fetch is looked for, which keeps the time linear.
+const WINDOW: usize = 200;
+
+/// A call that fetched again what an earlier one had.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Refetch {
+    /// How it did so.
+    pub kind: Kind,
+    /// The id of the call.
+    pub call_id: String,
+    /// The index of the request whose reply made the call.
+    pub request: usize,
+    /// The id of the call that first fetched it, where the thread holds that call.
+    pub earlier_call_id: Option<String>,
+}
+
+/// How a call fetched something again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// It opened the saved original of a shortened result.
+    Original,
+    /// It repeated a command or a search, perhaps through another filter.
+    Command,
+    /// At least half of the lines that it read had been read before.
+    Read,
+    /// It searched within what an earlier search covered.
+    Search,
+}
+
+impl Kind {
+    /// What the agent did, in words.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Original => "opened a saved original",
+            Self::Command => "repeated a command",
+            Self::Read => "read the same lines again",
+            Self::Search => "narrowed a search",
+        }
+    }
+}
+
+/// One call, with what is known of it so far.
+struct Step<'a> {
+    call: &'a ToolCall,
+    command: Option<Cow<'a, str>>,
+    result: Option<&'a ToolResult>,
+    request: usize,
+    /// The first step since the user last spoke, who may have changed anything.
+    turn_start: usize,
+    action: OnceCell<Action>,
+}
+
+/// Every refetch in a thread, in order.
+pub fn find(thread: &Thread) -> Vec<Refetch> {
+    let steps = steps(thread);
+    let refetches = steps.iter().enumerate().filter_map(|(index, step)| {
+        let window = index.saturating_sub(WINDOW);
+        let (kind, earlier) = if shell::opens_saved_original(step.call) {
+            (Kind::Original, step.source_of_original(&steps[window..index]))
+        } else {
+            let (kind, earlier) = step.repeats(&steps[window.max(step.turn_start)..index])?;
+            (kind, Some(earlier))
+        };
+        let earlier_call_id = earlier.map(|earlier| earlier.call.id.clone());
+        Some(Refetch {
+            kind,
+            call_id: step.call.id.clone(),
+            request: step.request,
+            earlier_call_id,
+        })
+    });
+    refetches.collect()
+}
+
+fn steps(thread: &Thread) -> Vec<Step<'_>> {
+    let mut steps: Vec<Step> = Vec::new();
+    let mut unanswered = FxHashMap::default();
+    let mut turn_start = 0;
+    let requests = thread.requests.iter().enumerate();
+    let blocks = requests.flat_map(|(index, request)| {
+        request.input.iter().chain(&request.output).map(move |block| (index, block))
+    });
+    for (request, block) in
+        blocks.chain(thread.tail.iter().map(|block| (thread.requests.len(), block)))
+    {
+        match block {
+            Block::Call(call) => {
+                unanswered.insert(call.id.as_str(), steps.len());
+                let (command, action) = (call.command(), OnceCell::new());
+                steps.push(Step { call, command, result: None, request, turn_start, action });
+            }
+            Block::Result(result) => {
+                if let Some(index) = unanswered.remove(result.call_id.as_str()) {
+                    steps[index].result = Some(result);
+                }
+            }
+            Block::User { text } if !text.trim_start().starts_with("<system") => {
+                turn_start = steps.len()
+            }
+            _ => {}
+        }
+    }
+    steps
+}
+
+impl<'a> Step<'a> {
+    fn action(&self) -> &Action {
+        self.action.get_or_init(|| Action::of(self.call, self.command.as_deref(), self.result))
+    }
+
+    /// The command, or else the pattern or path that the call names.
+    fn subject(&self) -> &str {
+        let pattern = || self.call.text_argument(&["pattern", "query"]);
+        self.command
+            .as_deref()
+            .or_else(pattern)
+            .or_else(|| self.call.path())
+            .unwrap_or(&self.call.name)
+    }
+
+    fn source_of_original<'s>(&self, earlier: &'s [Self]) -> Option<&'s Self> {
+        let named = self.call.path().unwrap_or_else(|| self.subject());
+        let path = named.split([' ', '"', '\'']).find(|word| shell::is_saved_original(word))?;
+        earlier.iter().rev().find(|step| {
+            !shell::opens_saved_original(step.call)
+                && step.result.is_some_and(|result| result.text.contains(path))
+        })
+    }
+
+    /// A call of several commands is a refetch only if each of them is.
+    fn repeats<'s>(&self, earlier: &'s [Self]) -> Option<(Kind, &'s Self)> {
+        let hint = Hint::of(self.call.kind, self.subject())?;
+        let since_edit = earlier
+            .iter()
+            .rev()
+            .take_while(|step| hint.outlives_edits() || step.call.kind != ToolKind::Edit);
+        let mut candidates = since_edit.filter(|step| {
+            step.request < self.request && hint.fits(step.call.kind, step.subject())
+        });
+        candidates.next()?;
+        let (first, others) = self.action().fetches.split_first()?;
+        if self.action().is_more_than_a_fetch {
+            return None;
+        }
+        let found = self.earlier_fetch(first, earlier, Some(&hint))?;
+        others
+            .iter()
+            .all(|fetch| self.earlier_fetch(fetch, earlier, None).is_some())
+            .then_some(found)
+    }
+
+    fn earlier_fetch<'s>(
+        &self,
+        fetch: &Fetch,
+        earlier: &'s [Self],
+        hint: Option<&Hint>,
+    ) -> Option<(Kind, &'s Self)> {
+        let mut coverage = Coverage::of(fetch);
+        let mut checked = earlier.len();
+        for (index, step) in earlier.iter().enumerate().rev() {
+            let is_changed = |step: &Self| {
+                step.action().changes.iter().any(|change| fetch.is_changed_by(change))
+            };
+            if step.call.kind == ToolKind::Edit && is_changed(step) {
+                return None;
+            }
+            let could_be = step.request < self.request
+                && hint.is_none_or(|hint| hint.fits(step.call.kind, step.subject()));
+            if !could_be || !step.action().fetches.iter().any(|before| fetch.is_related_to(before))
+            {
+                continue;
+            }
+            if earlier[index + 1..checked].iter().rev().any(is_changed) {
+                return None;
+            }
+            if let Some(kind) = step.action().lasting(fetch).find_map(|before| coverage.add(before))
+            {
+                let is_polling =
+                    fetch.reads_a_log() && earlier.iter().any(|step| step.action().starts_a_job);
+                return (!is_polling).then_some((kind, step));
+            }
+            checked = index + 1;
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,179 @@
+//! The terms that calls use, and where else they appear.
+
+use poundwise_trace::{Block, Setup, ToolCall, ToolKind};
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use super::terms::{Shape, scan};
+use super::{Kind, Loss};
+
+/// Arguments that hold the text that an edit must match.
+const MATCHED: [&str; 5] = ["old", "old_string", "old_str", "oldString", "old_text"];
+/// Arguments that hold what a search looks for.
+const SOUGHT: [&str; 2] = ["pattern", "query"];
+/// Arguments that hold the model's own prose, which it could have worded in any other way.
+const PROSE: [&str; 4] = ["description", "explanation", "justification", "intent"];
+const MAX_QUOTE_CHARACTERS: usize = 160;
+
+/// Every term that some call uses, numbered from 0.
+#[derive(Debug, Default)]
+pub(super) struct Needs {
+    numbers: FxHashMap<u64, usize>,
+}
+
+/// One term of one call.
+#[derive(Debug)]
+pub(super) struct Need<'a> {
+    pub(super) term: usize,
+    kind: Kind,
+    text: &'a str,
+}
+
+/// What a piece of an argument is for, which decides how much of it had to be seen first.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    /// Every word must be right.
+    Matched,
+    /// Names and phrases come from somewhere.
+    Sought,
+    /// A command or a path: names and file names do.
+    Named,
+    /// New text: only the names in it do.
+    Written,
+}
+
+impl Need<'_> {
+    pub(super) fn loss(&self, result: &str, call: &ToolCall, request: usize) -> Loss {
+        let text = poundwise_present::text::shorten(self.text, MAX_QUOTE_CHARACTERS).into_owned();
+        Loss { result: result.into(), needed_by: call.id.clone(), request, kind: self.kind, text }
+    }
+}
+
+impl Needs {
+    pub(super) fn len(&self) -> usize {
+        self.numbers.len()
+    }
+
+    /// Numbers the terms that this call could not have been made without.
+    pub(super) fn add<'a>(&mut self, call: &'a ToolCall) -> Vec<Need<'a>> {
+        let mut needs = Vec::new();
+        if !matches!(call.kind, ToolKind::Other | ToolKind::ToolSearch) {
+            strings("", &call.arguments, &mut |key, text| {
+                for (used, piece) in pieces(call.kind, key, text) {
+                    self.add_piece(used, piece, &mut needs);
+                }
+            });
+        }
+        needs
+    }
+
+    fn add_piece<'a>(&mut self, used: Use, piece: &'a str, needs: &mut Vec<Need<'a>>) {
+        scan(piece, |shape, hash, place| {
+            let term = &piece[place];
+            let (kind, text) = match (used, shape) {
+                (Use::Matched, Shape::Phrase) => (Kind::EditText, piece.trim()),
+                (Use::Matched, Shape::Word) if term.len() > 2 && !is_number(term) => {
+                    (Kind::EditText, piece.trim())
+                }
+                (Use::Sought, Shape::Phrase) => (Kind::Quote, piece.trim()),
+                (Use::Sought | Use::Named, Shape::Compound) if !is_number(term) => {
+                    (if term.contains('.') { Kind::Path } else { Kind::Identifier }, term)
+                }
+                (_, Shape::Word) if is_identifier(term) => (Kind::Identifier, term),
+                _ => return,
+            };
+            let next = self.numbers.len();
+            needs.push(Need { term: *self.numbers.entry(hash).or_insert(next), kind, text });
+        });
+    }
+
+    /// The numbered terms in this text, sorted and each once.
+    pub(super) fn in_text(&self, text: &str) -> Vec<usize> {
+        self.in_texts([text])
+    }
+
+    pub(super) fn in_setup(&self, setup: &Setup) -> Vec<usize> {
+        let tools = setup.tools.iter().flat_map(|tool| [&tool.description, &tool.schema]);
+        self.in_texts(setup.system.iter().chain(tools).map(|text| &**text))
+    }
+
+    pub(super) fn in_block(&self, block: &Block) -> Vec<usize> {
+        match block {
+            Block::User { text } | Block::Assistant { text } | Block::Thinking { text } => {
+                self.in_text(text)
+            }
+            Block::Result(result) => self.in_text(&result.text),
+            Block::Call(call) => {
+                let mut texts = Vec::new();
+                strings("", &call.arguments, &mut |_, text| texts.push(text));
+                self.in_texts(texts)
+            }
+            Block::Other { .. } => Vec::new(),
+        }
+    }
+
+    fn in_texts<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Vec<usize> {
+        let mut found = Vec::new();
+        for text in texts {
+            scan(text, |_, hash, _| found.extend(self.numbers.get(&hash)));
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+/// Visits every string in the arguments with the key that holds it.
+fn strings<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a str)) {
+    match value {
+        Value::String(text) => visit(key, text),
+        Value::Array(items) => items.iter().for_each(|item| strings(key, item, visit)),
+        Value::Object(fields) => fields.iter().for_each(|(key, item)| strings(key, item, visit)),
+        _ => {}
+    }
+}
+
+/// An argument line by line, each with its use.
+fn pieces<'a>(kind: ToolKind, key: &str, text: &'a str) -> impl Iterator<Item = (Use, &'a str)> {
+    let is_patch = text.contains("*** Begin Patch");
+    let is_shell = kind == ToolKind::Shell;
+    let used = match kind {
+        _ if PROSE.contains(&key) => None,
+        ToolKind::Edit if MATCHED.contains(&key) => Some(Use::Matched),
+        ToolKind::Search if SOUGHT.contains(&key) => Some(Use::Sought),
+        ToolKind::Edit | ToolKind::Subagent if !key.to_lowercase().ends_with("path") => {
+            Some(Use::Written)
+        }
+        _ => Some(Use::Named),
+    };
+    let mut in_document = false;
+    text.lines().filter_map(move |line| {
+        let used = match line.as_bytes().first() {
+            Some(b' ' | b'-') if is_patch => Use::Matched,
+            Some(b'*') if is_patch => Use::Named,
+            _ if is_patch || in_document => Use::Written,
+            _ if is_shell && (line.contains("grep ") || line.contains("rg ")) => {
+                used.and(Some(Use::Sought))?
+            }
+            _ => used?,
+        };
+        in_document |= is_shell && line.contains("<<");
+        Some((used, line))
+    })
+}
+
+/// A name that nobody would guess: it has an inner underscore or capital, or mixes in digits.
+fn is_identifier(word: &str) -> bool {
+    let word = word.trim_matches('_');
+    let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
+    let has_inner_capital = word
+        .as_bytes()
+        .windows(2)
+        .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let is_hash = word.len() >= 7 && has(u8::is_ascii_digit);
+    word.len() >= 4 && (word.contains('_') || has_inner_capital || is_hash)
+}
+
+fn is_number(term: &str) -> bool {
+    !term.contains(char::is_alphabetic)
+}

@@ -1,0 +1,151 @@
+//! Refuses a lever that can't work, before anything runs.
+
+use poundwise_trace::Lifetime;
+
+use crate::levers::defer::Deferral;
+use crate::{Compress, Error, Lever, Search, Transport, Variant};
+
+/// Where a variant is to be tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// On recorded logs.
+    Replay,
+    /// On an outside agent, through the gateway.
+    AnyAgent,
+    /// On the built-in agent.
+    Builtin,
+}
+
+/// The API that an agent speaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Api {
+    /// Anthropic's Messages.
+    Messages,
+    /// OpenAI's Responses.
+    Responses,
+    /// OpenAI's Chat Completions.
+    Chat,
+}
+
+/// What a variant's requests go to.
+#[derive(Debug, Clone, Copy)]
+pub struct Endpoint<'a> {
+    /// The API.
+    pub api: Api,
+    /// The model, without a provider's prefix.
+    pub model: &'a str,
+}
+
+impl Variant {
+    /// Checks that every lever can work in this mode and, if it is known, on this endpoint.
+    pub fn check(&self, mode: Mode, endpoint: Option<Endpoint>) -> Result<(), Error> {
+        self.check_values()?;
+        match mode {
+            Mode::Replay => self.check_replay()?,
+            Mode::AnyAgent => self.check_any_agent()?,
+            Mode::Builtin => self.check_live()?,
+        }
+        endpoint.map_or(Ok(()), |endpoint| self.check_endpoint(endpoint))
+    }
+
+    pub(crate) fn check_values(&self) -> Result<(), Error> {
+        Deferral::new(&self.tools)?;
+        let defers = !self.tools.defer.is_empty() || !self.tools.namespaces.is_empty();
+        refuse(
+            self.sets(Lever::Defer) && !defers,
+            "tools.defer",
+            "is missing: name the tools to defer, as in `tools.defer = [\"mcp_*\"]`",
+        )?;
+        refuse(self.history.mask == Some(0), "history.mask", "must keep at least 1 result")?;
+        refuse(
+            self.output.keep_bytes.is_some() && self.output.compress != Some(Compress::Truncate),
+            "output.keep_bytes",
+            "needs `output.compress = \"truncate\"`",
+        )?;
+        if let Some(Compress::Filter { command, timeout_seconds }) = &self.output.compress {
+            refuse(
+                command.is_empty(),
+                "output.compress",
+                "has an empty `command`; name a program",
+            )?;
+            refuse(
+                timeout_seconds.is_some_and(|seconds| !(seconds > 0.0 && seconds <= 3600.0)),
+                "output.compress",
+                "needs a `timeout_seconds` above 0 and up to 3600",
+            )?;
+        }
+        self.prompt.replace.iter().try_for_each(|swap| {
+            let key = "prompt.replace";
+            refuse(
+                swap.new.is_none(),
+                key,
+                "needs `new` or `new_file`; `new = \"\"` removes text",
+            )?;
+            refuse(
+                swap.old.as_deref() == Some(""),
+                key,
+                "has an empty `old`; give the text to find",
+            )
+        })
+    }
+
+    fn check_replay(&self) -> Result<(), Error> {
+        let unseen = [Lever::Transport, Lever::Model, Lever::Effort].into_iter();
+        match unseen
+            .filter(|&lever| self.sets(lever))
+            .map(Lever::key)
+            .chain(self.harness_key())
+            .next()
+        {
+            Some(key) => Err(Error::key(
+                key,
+                "can't be replayed, because a log can't show its effect; try it with `poundwise run`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn check_live(&self) -> Result<(), Error> {
+        refuse(
+            self.prompt.remove_tokens.is_some() && self.prompt.replace.is_empty(),
+            "prompt.remove_tokens",
+            "works only in replay; say which text to remove with `prompt.replace`",
+        )
+    }
+
+    fn check_any_agent(&self) -> Result<(), Error> {
+        self.check_live()?;
+        let problem = "changes the agent's own loop, so it needs `agent = \"builtin\"`";
+        for lever in [Lever::Background, Lever::Subagents] {
+            refuse(self.sets(lever), lever.key(), problem)?;
+        }
+        refuse(
+            self.tools.search.is_some_and(|search| search != Search::Server),
+            "tools.search",
+            "can only be \"server\" for an outside agent; client search needs `agent = \"builtin\"`",
+        )
+    }
+
+    fn check_endpoint(&self, Endpoint { api, model }: Endpoint) -> Result<(), Error> {
+        refuse(
+            api == Api::Chat && self.sets(Lever::Defer),
+            "tools.defer",
+            "needs the Messages or Responses API; Chat Completions has no deferred tools",
+        )?;
+        refuse(
+            api != Api::Responses && self.transport == Some(Transport::WebSocket),
+            "transport",
+            "can be \"websocket\" only on the Responses API",
+        )?;
+        let is_anthropic = |ttl| matches!(ttl, Lifetime::FiveMinutes | Lifetime::OneHour);
+        refuse(
+            self.cache.ttl.is_some_and(|ttl| is_anthropic(ttl) != (api == Api::Messages)),
+            "cache.ttl",
+            &format!("is not a lifetime that {model} offers"),
+        )
+    }
+}
+
+fn refuse(is_wrong: bool, key: &'static str, problem: &str) -> Result<(), Error> {
+    if is_wrong { Err(Error::key(key, problem)) } else { Ok(()) }
+}

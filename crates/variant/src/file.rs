@@ -1,0 +1,151 @@
+//! Reads variant files and the files that they name.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use poundwise_present::text::{nearest, printable};
+use serde::de::DeserializeOwned;
+
+use crate::{Compress, Content, Error, Lever, Variant, presets};
+
+/// Far above any prompt or settings file, and small enough to refuse a wrong file at once.
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// A variant with the name that results show for it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Named {
+    /// The preset's name, or the file's without its extension.
+    pub name: String,
+    /// Its keys.
+    pub variant: Variant,
+}
+
+impl Variant {
+    /// The preset with this name, or else the variant file at this path.
+    pub fn load(name_or_file: &str) -> Result<Named, Error> {
+        if let Some(preset) = presets().into_iter().find(|preset| preset.name == name_or_file) {
+            return Ok(preset);
+        }
+        let path = Path::new(name_or_file);
+        if !path.is_file() && path.extension().is_none() && path.components().count() <= 1 {
+            return Err(presets::unknown(name_or_file));
+        }
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Named { name, variant: Self::parse(&read_text(path)?, path)? })
+    }
+
+    /// The variant in `text`, resolved against the folder of `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+        let mut variant: Self = from_toml(text, path)?;
+        variant
+            .resolve(path.parent().unwrap_or(path))
+            .map_err(|fault| Error::InFile { path: path.into(), fault: fault.into() })?;
+        Ok(variant)
+    }
+
+    /// Reads in the files that the variant names, relative to `folder`, and checks its values.
+    ///
+    /// Afterwards its serialised form holds their text, so a hash of it notices a changed file.
+    pub fn resolve(&mut self, folder: &Path) -> Result<(), Error> {
+        for swap in &mut self.prompt.replace {
+            read_into(&mut swap.old, swap.old_file.take(), folder, "old")?;
+            read_into(&mut swap.new, swap.new_file.take(), folder, "new")?;
+        }
+        for (destination, content) in &mut self.files {
+            check_destination(destination)?;
+            if let Content::File(path) = content {
+                *content = Content::Text { text: read_text(&folder.join(path))? };
+            }
+        }
+        if let Some(Compress::Filter { command, .. }) = &mut self.output.compress {
+            // The filter starts in whichever folder Poundwise did, so its own files need full paths.
+            for word in command.iter_mut().filter(|word| word.contains(['/', '.'])) {
+                if let Ok(path) = std::path::absolute(folder.join(&*word))
+                    && path.is_file()
+                {
+                    *word = path.to_string_lossy().into_owned();
+                }
+            }
+        }
+        self.check_values()
+    }
+}
+
+fn read_into(
+    text: &mut Option<String>,
+    file: Option<PathBuf>,
+    folder: &Path,
+    key: &str,
+) -> Result<(), Error> {
+    if file.is_some() && text.is_some() {
+        return Err(Error::key(
+            "prompt.replace",
+            format!("has both `{key}` and `{key}_file`; keep one"),
+        ));
+    }
+    if let Some(file) = file {
+        // Editors add a final line break, and on Windows carriage returns, that no prompt has.
+        let saved = read_text(&folder.join(file))?.replace("\r\n", "\n");
+        *text = Some(saved.trim_end_matches('\n').into());
+    }
+    Ok(())
+}
+
+fn check_destination(destination: &str) -> Result<(), Error> {
+    let is_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    if !destination.is_empty() && Path::new(destination).components().all(is_inside) {
+        return Ok(());
+    }
+    let problem =
+        format!("can't write `{destination}`; give a path inside the workspace or under `~/`");
+    Err(Error::key("files", problem))
+}
+
+/// The text of a settings or prompt file: UTF-8, or the encoding that its byte order mark names.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    let refuse = |cause| Error::Read { path: path.into(), cause };
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(refuse)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(refuse(io::Error::other("it is larger than the limit of 16 MiB")));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(refuse(io::Error::other("it is not UTF-8 text; save it as UTF-8"))),
+    }
+}
+
+/// Parses TOML that holds variants. An error gives the place, and the nearest known key or value.
+pub fn from_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, Error> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        Error::Syntax {
+            path: path.into(),
+            line: before.matches('\n').count() + 1,
+            column: before.chars().rev().take_while(|&c| c != '\n').count() + 1,
+            problem: printable(&reword(error.message())).into_owned(),
+        }
+    })
+}
+
+/// Serde's message for an unknown name quotes that name, then every known one.
+fn reword(message: &str) -> String {
+    let what = match message.split('`').next() {
+        Some("unknown field ") => "key",
+        Some("unknown variant ") => "value",
+        _ => return message.into(),
+    };
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let typed = quoted.next().unwrap_or_default();
+    let known: Vec<&str> = quoted.collect();
+    let in_its_table = Lever::ALL.iter().map(|lever| lever.key()).find(|key| {
+        key.split_once('.').is_some_and(|(table, last)| known.contains(&table) && last == typed)
+    });
+    match in_its_table.or_else(|| nearest(typed, known.iter().copied())) {
+        Some(meant) => format!("unknown {what} `{typed}`; did you mean `{meant}`?"),
+        None => format!("unknown {what} `{typed}`; use one of: {}", known.join(", ")),
+    }
+}
