@@ -1,12 +1,15 @@
 //! What a command has to say, apart from how it is shown.
 
+use serde::Serialize;
+
 /// Headings, paragraphs, tables and code, in order. All of it is plain text.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Document {
     pub(crate) parts: Vec<Part>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", content = "content", rename_all = "snake_case")]
 pub(crate) enum Part {
     Heading(String),
     Paragraph(String),
@@ -17,7 +20,8 @@ pub(crate) enum Part {
 }
 
 /// Whether a finding is welcome.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
     /// Good news.
     Good,
@@ -28,7 +32,7 @@ pub enum Tone {
 }
 
 /// Rows of text under a header.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Table {
     pub(crate) header: Vec<String>,
     pub(crate) numeric: Vec<bool>,
