@@ -1,6 +1,7 @@
 //! Refuses a lever that can't work, before anything runs.
 
-use poundwise_trace::Lifetime;
+use poundwise_billing::{ModelName, Regime};
+use poundwise_trace::{Lifetime, Provider};
 
 use crate::levers::defer::Deferral;
 use crate::{Compress, Error, Lever, Search, Transport, Variant};
@@ -137,12 +138,61 @@ impl Variant {
             "transport",
             "can be \"websocket\" only on the Responses API",
         )?;
-        let is_anthropic = |ttl| matches!(ttl, Lifetime::FiveMinutes | Lifetime::OneHour);
-        refuse(
-            self.cache.ttl.is_some_and(|ttl| is_anthropic(ttl) != (api == Api::Messages)),
-            "cache.ttl",
-            &format!("is not a lifetime that {model} offers"),
-        )
+        self.levers().into_iter().try_for_each(|lever| {
+            match self.obstacle(lever, Endpoint { api, model }) {
+                Some(problem) => Err(Error::key(lever.key(), problem)),
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// Why the model can't take this lever, if it can't.
+    pub(crate) fn obstacle(
+        &self,
+        lever: Lever,
+        Endpoint { api, model }: Endpoint,
+    ) -> Option<String> {
+        let name = ModelName::new(model);
+        let is_older_than = |version| name.version().is_some_and(|own| own < version);
+        let is_claude = name.provider() == Some(Provider::Anthropic);
+        match lever {
+            Lever::Lifetime => {
+                let offered = lifetimes(api, &name);
+                let names = || {
+                    offered
+                        .iter()
+                        .map(|ttl| serde_json::json!(ttl).to_string())
+                        .collect::<Vec<_>>()
+                        .join(" or ")
+                };
+                (!offered.contains(&self.cache.ttl?))
+                    .then(|| format!("must be {} for {model}", names()))
+            }
+            Lever::Breakpoints
+                if api != Api::Messages && name.regime() != Regime::OpenAiBreakpoints =>
+            {
+                Some(format!(
+                    "needs the Messages API, or GPT-5.6 or later; {model} takes no cache marks here"
+                ))
+            }
+            Lever::Defer if is_older_than(if is_claude { (4, 5) } else { (5, 4) }) => {
+                Some(format!("needs Claude 4.5, GPT-5.4 or later; {model} has no deferred tools"))
+            }
+            Lever::Mask if is_claude && name.version() >= Some((5, 1)) => Some(format!(
+                "edits earlier messages, which {model} refuses because its thinking is bound to them; use `output.compress`"
+            )),
+            _ => None,
+        }
+    }
+}
+
+fn lifetimes(api: Api, model: &ModelName) -> Vec<Lifetime> {
+    match (api, model.regime()) {
+        (Api::Messages, _) => Regime::Anthropic.lifetimes().into(),
+        (Api::Chat, Regime::OpenAiBreakpoints) => vec![Lifetime::ThirtyMinutes],
+        (_, Regime::OpenAiBreakpoints) => Regime::OpenAiBreakpoints.lifetimes().into(),
+        (_, Regime::BestEffort) if model.version() == Some((5, 5)) => vec![Lifetime::OneDay],
+        _ => Regime::BestEffort.lifetimes().into(),
     }
 }
 

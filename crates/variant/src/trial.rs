@@ -6,7 +6,7 @@ use poundwise_trace::{
     Block, Edit, Lifetime, Mark, Prompt, Provider, Role, Text, ToolCall, ToolResult,
 };
 
-use crate::{Error, Lever, Levers, Rewrite, Turn};
+use crate::{Api, Endpoint, Error, Lever, Levers, Rewrite, Turn};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Memory {
@@ -42,12 +42,21 @@ impl Levers {
             (Lever::Lifetime, Vec::from_iter(self.lifetime_edit(prompt))),
         ];
         for (lever, changes) in request_edits.into_iter().chain(self.model_edits(prompt)) {
-            if !changes.is_empty() {
+            // A side call may go to a model that would refuse the change.
+            if !changes.is_empty() && self.obstacle(lever, prompt).is_none() {
                 self.memory.triggered.insert(lever);
                 edits.extend(changes);
             }
         }
         Ok(edits)
+    }
+
+    fn obstacle(&self, lever: Lever, prompt: &Prompt) -> Option<String> {
+        let api =
+            if prompt.provider == Provider::Anthropic { Api::Messages } else { Api::Responses };
+        let is_main = self.memory.main_model.as_ref() == Some(&prompt.model);
+        let model = self.variant.model.as_ref().filter(|_| is_main).unwrap_or(&prompt.model);
+        self.variant.obstacle(lever, Endpoint { api, model })
     }
 
     fn result_edits(&mut self, prompt: &Prompt) -> Result<Vec<Edit>, Error> {
@@ -78,6 +87,9 @@ impl Levers {
             }
         }
         let masked = self.masked_count(results.len(), results.len() - answered);
+        if let Some(problem) = (masked > 0).then(|| self.obstacle(Lever::Mask, prompt)).flatten() {
+            return Err(Error::key("history.mask", problem));
+        }
         let mut uses = HashMap::<&str, usize>::new();
         results.iter().for_each(|(_, result)| *uses.entry(&result.call_id).or_default() += 1);
         let mut edits = Vec::new();
