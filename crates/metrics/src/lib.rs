@@ -1,7 +1,26 @@
 //! Reduces a run to one [`Trial`] row: tokens, cost, success and refetches.
+//!
+//! ```
+//! use poundwise_billing::Prices;
+//! use poundwise_metrics::Trial;
+//! use poundwise_trace::{Request, Thread, Trace, Usage};
+//!
+//! let usage = Usage { input: 100, cache_read: 900, output: 50, ..Usage::default() };
+//! let request = Request { model: "a-local-model".into(), usage, ..Request::default() };
+//! let thread = Thread { requests: vec![request], ..Thread::default() };
+//! let trial = Trial::of(&Trace { threads: vec![thread], ..Trace::default() }, &Prices::bundled());
+//! assert_eq!((trial.total_tokens, trial.cache_hit_rate), (Some(1050.0), Some(0.9)));
+//! assert_eq!(trial.cost_usd, None);
+//! ```
 
+pub mod background;
 pub mod evidence;
+mod reduce;
 pub mod refetch;
+mod rows;
 mod trial;
+mod write;
 
+pub use rows::{rows, unpriced_warnings};
 pub use trial::{Outcome, Trial};
+pub use write::{document, write_csv, write_json};

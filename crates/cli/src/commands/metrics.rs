@@ -1,11 +1,52 @@
 //! `poundwise metrics`.
 
+use std::path::PathBuf;
+
+use poundwise_billing::Prices;
+use poundwise_metrics as metrics;
+use poundwise_trace::read::Detail;
+
 use crate::exit::Exit;
+use crate::output::{self, Output};
 
 /// Print tokens, cost and refetches for each recorded run
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  poundwise metrics ~/.claude/projects --format csv > runs.csv")]
+pub struct Args {
+    /// Logs, or folders to search for them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Count only tokens and cost, which is faster
+    #[arg(long)]
+    usage_only: bool,
+    /// A TOML file of prices that add to or replace the bundled ones
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+    /// How to print the rows. JSON and CSV hold every column
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`metrics` is not built yet")
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Table,
+    Json,
+    Markdown,
+    Csv,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let prices = Prices::load(args.prices.as_deref())?;
+    let detail = if args.usage_only { Detail::Usage } else { Detail::Full };
+    let (trials, warnings) = metrics::rows(&args.paths, detail, &prices)?;
+    warnings.iter().for_each(output::warn);
+    let table = |format| Output { format }.print(&(), || metrics::document(&trials));
+    match args.format {
+        Format::Table => table(output::Format::Table),
+        Format::Markdown => table(output::Format::Markdown),
+        Format::Json => output::write(|out| metrics::write_json(out, &trials)),
+        Format::Csv => output::write(|out| metrics::write_csv(out, &trials)),
+    }?;
+    Ok(Exit::Done)
 }

@@ -1,0 +1,47 @@
+//! Requests that a harness could save by delivering background results itself.
+
+use poundwise_trace::{Block, Request, Thread, ToolCall, ToolKind, ToolResult};
+use rustc_hash::FxHashMap;
+
+use crate::reduce::results_by_call;
+
+/// How agents say that a job has not ended.
+const UNFINISHED: &[&str] = &[
+    "is still running",
+    "<status>running</status>",
+    "Process running with session ID",
+    "Script running with cell ID",
+    "\"timed_out\":true",
+];
+
+/// The requests whose reply did nothing but fetch results of finished jobs, by index.
+pub fn fetches(thread: &Thread) -> Vec<usize> {
+    let results = results_by_call(thread);
+    (0..thread.requests.len())
+        .filter(|index| only_fetches(&thread.requests[*index], &results))
+        .collect()
+}
+
+pub(crate) fn only_fetches(request: &Request, results: &FxHashMap<&str, &ToolResult>) -> bool {
+    let mut calls = request
+        .output
+        .iter()
+        .filter_map(|block| if let Block::Call(call) = block { Some(call) } else { None })
+        .peekable();
+    let is_finished = |result: &&ToolResult| {
+        !result.is_error && !UNFINISHED.iter().any(|words| result.text.contains(words))
+    };
+    calls.peek().is_some()
+        && calls.all(|call| reads_job(call) && results.get(&*call.id).is_some_and(is_finished))
+}
+
+/// Codex polls with the tool that also types into a job. Claude Code reads a job's output as a file.
+fn reads_job(call: &ToolCall) -> bool {
+    match call.kind {
+        ToolKind::Job => call.text_argument(&["chars"]).is_none_or(str::is_empty),
+        ToolKind::Read => {
+            call.path().is_some_and(|path| path.ends_with(".output") && path.contains("tasks"))
+        }
+        _ => false,
+    }
+}
