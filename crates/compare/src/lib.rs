@@ -1,1 +1,52 @@
-//! Verdicts on variants from trial rows.
+//! Verdicts on variants, from trial rows.
+//!
+//! [`compare`] pairs the rows by task and returns a [`Comparison`]. The rows come from a run, a
+//! replay, or run folders, logs and tables on disk. [`plan`] says how large a run must be.
+//!
+//! ```
+//! use poundwise_compare::{Options, Verdict, compare};
+//! use poundwise_metrics::Trial;
+//!
+//! let trial = |task: u32, variant: &str, scale: f64| Trial {
+//!     task: Some(format!("task-{task}")),
+//!     variant: Some(variant.into()),
+//!     cost_usd: Some(f64::from(task) * scale),
+//!     success: Some(true),
+//!     ..Trial::default()
+//! };
+//! let rows = (1..=80).flat_map(|task| [trial(task, "base", 1.0), trial(task, "lean", 0.9)]);
+//! let comparison = compare(&rows.collect::<Vec<_>>(), &Options::default())?;
+//! assert_eq!(comparison.comparisons[0].verdict, Verdict::Ship);
+//! # Ok::<(), poundwise_compare::Error>(())
+//! ```
+
+mod breakdown;
+mod comparison;
+mod describe;
+pub mod early_stop;
+mod error;
+mod judge;
+mod matrix;
+mod measure;
+mod metrics;
+mod missing;
+mod nights;
+mod options;
+mod pairing;
+pub mod plan;
+mod run;
+mod settle;
+mod verdict;
+
+pub use comparison::{
+    Arms, Breakdown, Candidate, Comparison, Counts, Effect, Look, Metric, Pair, Replayed, Rerun,
+    Subset, ToSettle,
+};
+pub use describe::interval;
+pub use error::Error;
+pub use judge::compare;
+pub use measure::{Unit, has_result, passed};
+pub use options::{DEFAULT_MARGIN, Options};
+pub use poundwise_stats::Estimate;
+pub use run::{EarlyStop, Matrix, RUN_COLUMN, RunInfo, Shard, run_of};
+pub use verdict::Verdict;

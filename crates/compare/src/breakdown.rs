@@ -1,0 +1,98 @@
+//! Results on parts of the tasks: by a column's values, and where a lever triggered.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use poundwise_metrics::Trial;
+use rayon::prelude::*;
+
+use crate::error::{listed, suggestion};
+use crate::measure::{Measure, SUCCESS, TEXT_FIELDS, text_of};
+use crate::metrics::subset;
+use crate::pairing::{Cell, Paired};
+use crate::{Breakdown, Error, Metric, Subset};
+
+/// The group of rows that have no value in the column.
+const NO_VALUE: &str = "(none)";
+
+/// The columns that `--by` names, spelt as the rows spell them.
+pub(crate) fn columns(trials: &[Trial], wanted: &[String]) -> Result<Vec<String>, Error> {
+    let find = |name: &String| {
+        let further = trials.iter().flat_map(|trial| trial.extra.keys().map(String::as_str));
+        let all: BTreeSet<&str> = further.chain(TEXT_FIELDS).collect();
+        let has_values =
+            |column: &&str| trials.iter().any(|trial| text_of(trial, column).is_some());
+        let known: Vec<&str> = all.into_iter().filter(has_values).collect();
+        let found = known.iter().find(|column| column.to_lowercase() == name.trim().to_lowercase());
+        found.map(|&column| column.to_owned()).ok_or_else(|| {
+            let (near, known) = (suggestion(name, &known), listed(&known));
+            Error::Usage(format!(
+                "--by {name}: no row has a value for it. {near}The rows have {known}"
+            ))
+        })
+    };
+    wanted.iter().map(find).collect()
+}
+
+pub(crate) fn by(column: &str, paired: &Paired, cost: &Measure) -> Breakdown {
+    let mut groups: BTreeMap<String, Vec<Cell>> = BTreeMap::new();
+    for cell in &paired.cells {
+        for (value, part) in split(cell, column) {
+            groups.entry(value).or_default().push(part);
+        }
+    }
+    let measured =
+        groups.into_par_iter().map(|(name, cells)| subset(name, &Paired { cells }, cost));
+    let groups: Vec<Subset> = measured.filter(|group| group.tasks > 0).collect();
+    let moved = |name: &str, way: fn(&Metric) -> bool| {
+        groups.iter().any(|group| group.metric(name).is_some_and(way))
+    };
+    let conflict = [cost.name, SUCCESS]
+        .iter()
+        .any(|name| moved(name, Metric::rose) && moved(name, Metric::fell))
+        || (groups.iter().any(|group| is_helped(group, cost.name))
+            && groups.iter().any(|group| is_hurt(group, cost.name)));
+    Breakdown { by: column.to_owned(), groups, conflict }
+}
+
+/// Whether cost fell or success rose, and neither went the wrong way.
+pub(crate) fn is_helped(group: &Subset, cost: &str) -> bool {
+    let gained = group.metric(cost).is_some_and(Metric::fell)
+        || group.metric(SUCCESS).is_some_and(Metric::rose);
+    gained && !is_hurt(group, cost)
+}
+
+/// Whether cost rose or success fell.
+pub(crate) fn is_hurt(group: &Subset, cost: &str) -> bool {
+    group.metric(cost).is_some_and(Metric::rose) || group.metric(SUCCESS).is_some_and(Metric::fell)
+}
+
+/// A cell's trials by their value in the column.
+///
+/// Where the arms share no value, as when the variant itself changes the model, the baseline's counts.
+fn split<'a>(cell: &Cell<'a>, column: &str) -> BTreeMap<String, Cell<'a>> {
+    let value = |trial: &Trial| text_of(trial, column).unwrap_or_else(|| NO_VALUE.to_owned());
+    let part = |name: String| {
+        let arms = cell
+            .arms
+            .map(|trials| trials.iter().copied().filter(|trial| value(trial) == name).collect());
+        (name, Cell { task: cell.task.clone(), run: cell.run, arms })
+    };
+    let names: BTreeSet<String> = cell.arms.baseline.iter().map(|trial| value(trial)).collect();
+    let mut parts: BTreeMap<String, Cell> = names.into_iter().map(part).collect();
+    if let [only] = &mut parts.values_mut().collect::<Vec<_>>()[..]
+        && only.arms.candidate.is_empty()
+    {
+        only.arms.candidate.clone_from(&cell.arms.candidate);
+    }
+    parts
+}
+
+/// The tasks on which a lever changed something in either arm, if the candidate's rows say.
+pub(crate) fn triggered(paired: &Paired, cost: &Measure) -> Option<Subset> {
+    paired.cells.iter().flat_map(|cell| &cell.arms.candidate).find_map(|trial| trial.triggered)?;
+    let fired =
+        paired.cells.iter().filter(|cell| cell.trials().any(|trial| trial.triggered == Some(true)));
+    let tasks: BTreeSet<&Arc<str>> = fired.map(|cell| &cell.task).collect();
+    Some(subset("triggered".into(), &paired.filtered(|cell| tasks.contains(&cell.task)), cost))
+}

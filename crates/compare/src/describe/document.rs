@@ -1,0 +1,219 @@
+//! Lays a comparison out: the verdicts first, then each candidate's figures.
+
+use poundwise_present::number::{self, counted, or_unknown};
+use poundwise_present::{Document, Table};
+use poundwise_trace::Evidence;
+
+use super::bracketed;
+use crate::measure::{SUCCESS, rank};
+use crate::{Candidate, Comparison, Metric, Replayed, Subset, Unit};
+
+/// The most rows shown of a list that JSON has whole.
+const MAX_ROWS: usize = 40;
+
+impl Comparison {
+    /// The comparison for people.
+    pub fn document(&self) -> Document {
+        let mut document = Document::default();
+        document.paragraph(self.evidence_note());
+        if self.comparisons.len() > 1 {
+            document.table(self.overview());
+        }
+        for candidate in &self.comparisons {
+            document.append(candidate.document(&self.baseline));
+        }
+        document.append(self.effects_document()).list(&self.warnings);
+        document
+    }
+
+    /// What kind of evidence this is, and what it can't show.
+    pub fn evidence_note(&self) -> &'static str {
+        match self.evidence {
+            Evidence::Measured => "Evidence: measured. Intervals are 95%, over paired tasks.",
+            Evidence::Replay => {
+                "Evidence: replay. Recorded runs were priced again, which can't show success or how \
+                 the model would react. Intervals are 95%."
+            }
+            Evidence::Playback => {
+                "Evidence: playback. Tools really ran, but a script stood in for the model, so this \
+                 shows mechanics and never how a real model reacts. Intervals are 95%."
+            }
+        }
+    }
+
+    /// One row per candidate: its verdict, cost and success.
+    pub fn overview(&self) -> Table {
+        let first = format!("Against {}", self.baseline);
+        let mut table = Table::new([&first, "Verdict", "Tasks", "Cost", "Success"]).numeric_from(1);
+        for result in &self.comparisons {
+            let names = [
+                result.candidate.clone(),
+                result.verdict.to_string(),
+                number::count(result.tasks as f64),
+            ];
+            table.row(names.into_iter().chain([result.cost(), result.success()].map(cell)));
+        }
+        table
+    }
+
+    /// Each lever's effect and each pair's interaction. It is empty without a matrix.
+    pub fn effects_document(&self) -> Document {
+        let mut document = Document::default();
+        let mut table = Table::new(["Lever", "Tasks", "Cost", "Success"]).numeric_from(1);
+        for effect in &self.effects {
+            let changes =
+                [bracketed(effect.cost, Unit::Usd), bracketed(effect.success, Unit::Rate)];
+            table.row(
+                [effect.levers.join(" × "), number::count(effect.tasks as f64)]
+                    .into_iter()
+                    .chain(changes),
+            );
+        }
+        if !self.effects.is_empty() {
+            document.heading("Effects of the levers").table(table).paragraph(
+                "A lever's effect is averaged over the others. An interaction (×) is what two do \
+                 together beyond their separate effects.",
+            );
+        }
+        document
+    }
+}
+
+impl Candidate {
+    /// This candidate's verdict, figures and warnings.
+    pub fn document(&self, baseline: &str) -> Document {
+        let nights =
+            if self.nights > 1 { format!(" over {} nights", self.nights) } else { String::new() };
+        let tasks = counted(self.tasks, "paired task");
+        let mut document = Document::default();
+        document
+            .heading(format!(
+                "{} against {baseline}: {} ({tasks}{nights})",
+                self.candidate, self.verdict
+            ))
+            .finding(self.verdict.tone(), &self.summary)
+            .table(self.metrics_table())
+            .append(self.details())
+            .list(&self.warnings);
+        document
+    }
+
+    /// The tables that only some comparisons have: triggered tasks, breakdowns, a replay, reruns.
+    pub fn details(&self) -> Document {
+        let mut document = Document::default();
+        if let Some(triggered) =
+            self.triggered.as_ref().filter(|subset| (1..self.tasks).contains(&subset.tasks))
+        {
+            let whole =
+                Subset { name: "all".into(), tasks: self.tasks, metrics: self.metrics.clone() };
+            document
+                .table(self.subsets_table("Tasks where a lever triggered", [&whole, triggered]));
+        }
+        for breakdown in &self.breakdowns {
+            document.table(self.subsets_table(&format!("By {}", breakdown.by), &breakdown.groups));
+        }
+        if let Some(replayed) = &self.replayed {
+            document.append(self.beside_replay(replayed));
+        }
+        let mut reruns = Table::new(["Rerun", "Task", "Repeat"]).numeric([2]);
+        for rerun in self.rerun.iter().take(MAX_ROWS) {
+            reruns.row([
+                &rerun.variant,
+                &rerun.task,
+                &or_unknown(rerun.repeat.map(f64::from), number::count),
+            ]);
+        }
+        document.table(reruns);
+        if self.rerun.len() > MAX_ROWS {
+            document.paragraph(format!("--format json lists all {}.", self.rerun.len()));
+        }
+        document
+    }
+
+    /// The main metrics, leaving out those that are zero in both arms. JSON has them all.
+    fn metrics_table(&self) -> Table {
+        let mut table =
+            Table::new(["Metric", "Baseline", "Candidate", "Change", "95% interval", "p"])
+                .numeric_from(1);
+        let details = rank("input_tokens")..usize::MAX;
+        let has_total = self.metric("total_tokens").is_some();
+        for (name, metric) in self.known_metrics() {
+            let is_idle =
+                metric.baseline == 0.0 && metric.candidate == 0.0 && rank(name) > rank("refetches");
+            if is_idle || (has_total && details.contains(&rank(name))) {
+                continue;
+            }
+            let label = match metric.tasks {
+                tasks if tasks < self.tasks => {
+                    format!("{} ({})", metric.label, counted(tasks, "task"))
+                }
+                _ => metric.label.clone(),
+            };
+            let values = [metric.baseline, metric.candidate].map(|value| metric.unit.value(value));
+            let p = or_unknown(
+                metric.difference.map_or(metric.p, |difference| difference.p),
+                super::p_value,
+            );
+            table.row(
+                [label].into_iter().chain(values).chain(metric.change_and_interval()).chain([p]),
+            );
+        }
+        table
+    }
+
+    fn subsets_table<'a>(
+        &self,
+        title: &str,
+        subsets: impl IntoIterator<Item = &'a Subset>,
+    ) -> Table {
+        let mut table = Table::new([title, "Tasks", "Cost", "Success"]).numeric_from(1);
+        for subset in subsets {
+            let changes = [self.judged_on.as_str(), SUCCESS].map(|name| cell(subset.metric(name)));
+            table.row(
+                [subset.name.clone(), number::count(subset.tasks as f64)]
+                    .into_iter()
+                    .chain(changes),
+            );
+        }
+        table
+    }
+
+    fn beside_replay(&self, replayed: &Replayed) -> Document {
+        let mut table = Table::new(["Replay beside live", "Evidence", "Figure"]).numeric([2]);
+        let source = format!("replayed, {}", counted(replayed.tasks, "run"));
+        table.row(["Change in cost", &source, &bracketed(Some(replayed.cost), Unit::Usd)]);
+        table.row(["Best case", &source, &or_unknown(replayed.best_case, number::change)]);
+        table.row([
+            "Break-even, extra requests per run",
+            &source,
+            &or_unknown(replayed.break_even_requests, number::count),
+        ]);
+        let live = format!("live, {}", counted(self.tasks, "task"));
+        let [requests, refetches] =
+            ["requests", "refetches"].map(|name| self.metric(name).and_then(Metric::absolute));
+        for (label, extra) in
+            [("Extra requests per run", &requests), ("Extra refetches per run", &refetches)]
+        {
+            table.row([
+                label,
+                &live,
+                &extra.map_or_else(|| number::UNKNOWN.into(), super::absolute),
+            ]);
+        }
+        table.row(["Change in success", &live, &cell(self.success())]);
+        let mut document = Document::default();
+        document.table(table);
+        if let Some((requests, even)) = requests.zip(replayed.break_even_requests) {
+            document.paragraph(match (requests.low, requests.high) {
+                (_, Some(high)) if high < even => "Live requests stayed below the break-even, so they do not erase the replayed saving.",
+                (Some(low), _) if low > even => "Live requests passed the break-even, so they erase the replayed saving.",
+                _ => "The live run can't yet tell whether extra requests erase the replayed saving.",
+            });
+        }
+        document
+    }
+}
+
+fn cell(metric: Option<&Metric>) -> String {
+    bracketed(metric.and_then(Metric::estimate), metric.map_or(Unit::Count, |metric| metric.unit))
+}

@@ -1,0 +1,159 @@
+//! The verdict in sentences that someone who reads nothing else can act on.
+
+use poundwise_present::number::{counted, percent, usd};
+use poundwise_stats::MIN_UNITS;
+use poundwise_trace::Evidence;
+
+use super::{interval, points, rough};
+use crate::judge::Rules;
+use crate::measure::{COST, PER_SOLVED};
+use crate::verdict::{NEGLIGIBLE, WORTH_TESTING};
+use crate::{Candidate, Metric, ToSettle, Verdict};
+
+pub(crate) fn summary(result: &Candidate, rules: &Rules) -> String {
+    let mut sentences = vec![advice(result, rules)];
+    if result.tasks >= MIN_UNITS {
+        sentences.push(cost(result));
+        if rules.evidence == Evidence::Measured {
+            sentences.push(success(result.success(), rules.margin));
+            sentences.extend(result.metric(PER_SOLVED).map(|solved| {
+                format!(
+                    "A solved task costs {} against {}.",
+                    usd(solved.candidate),
+                    usd(solved.baseline)
+                )
+            }));
+        }
+    }
+    sentences.extend(result.reason.clone());
+    sentences.extend(result.to_settle.as_ref().and_then(|needs| next_step(result, needs)));
+    sentences.extend(unseen(result, rules.evidence));
+    sentences.join(" ")
+}
+
+pub(crate) fn too_few(result: &Candidate) -> String {
+    match result.tasks {
+        0 => "No task has a result in both arms. Check that they name their tasks alike.".into(),
+        tasks => format!(
+            "Too few tasks: {tasks} ran in both arms, and an interval needs at least {MIN_UNITS}."
+        ),
+    }
+}
+
+fn advice(result: &Candidate, rules: &Rules) -> String {
+    let (name, baseline) = (&result.candidate, rules.baseline);
+    match result.verdict {
+        Verdict::Ship => {
+            format!("Ship {name}: it beats {baseline}, and is ready for an online test.")
+        }
+        Verdict::Reject => format!("Reject {name}: it is worse than {baseline}."),
+        Verdict::TradeOff if result.cost().is_some_and(Metric::rose) => {
+            format!("{name} is a trade-off: it solves more than {baseline}, and costs more.")
+        }
+        Verdict::TradeOff => format!(
+            "{name} is a trade-off: it costs less than {baseline}, and solves a little less."
+        ),
+        Verdict::NoDifference => {
+            format!(
+                "No difference: {name} costs within {} of {baseline}, so keep the simpler one.",
+                rough(NEGLIGIBLE)
+            )
+        }
+        Verdict::Inconclusive => {
+            format!("Inconclusive: we can't tell yet whether {name} beats {baseline}.")
+        }
+        Verdict::WorthTesting => format!("{name} is worth testing live."),
+        Verdict::NoGain => {
+            format!("No gain: {name} shows no clear saving of {} or more.", rough(WORTH_TESTING))
+        }
+    }
+}
+
+fn cost(result: &Candidate) -> String {
+    let subject = if result.judged_on == COST { "Cost" } else { "Token use" };
+    let Some((metric, estimate)) =
+        result.cost().and_then(|metric| Some((metric, metric.estimate()?)))
+    else {
+        return "The change in cost is unknown.".into();
+    };
+    let (size, range) = (percent(estimate.change.abs()), interval(&estimate, metric.unit));
+    match (estimate.low, estimate.high) {
+        _ if estimate.fell() => format!("{subject} fell {size} ({range})."),
+        _ if estimate.rose() => format!("{subject} rose {size} ({range})."),
+        (Some(0.0), Some(0.0)) => format!("{subject} was the same on every task."),
+        (Some(low), Some(high)) => format!(
+            "{subject} moved {}, which could be chance; a saving over {} and a rise over {} are ruled out.",
+            metric.unit.change(estimate.change),
+            percent(low.abs()),
+            percent(high.abs())
+        ),
+        _ => format!("{subject} is known on too few tasks for an interval."),
+    }
+}
+
+fn success(metric: Option<&Metric>, margin: f64) -> String {
+    let Some((metric, estimate)) = metric.and_then(|metric| Some((metric, metric.estimate()?)))
+    else {
+        return "Success is unknown, because no task was graded in both arms.".into();
+    };
+    let rates = format!("{} against {}", percent(metric.candidate), percent(metric.baseline));
+    let (size, margin_text) = (points(estimate.change.abs()), points(margin));
+    let Some(low) = estimate.low else {
+        return format!("Success is {rates}, on too few tasks for an interval.");
+    };
+    let range = interval(&estimate, metric.unit);
+    match low > -margin {
+        true if estimate.rose() => format!(
+            "Success rose {size} ({range}); a loss of {margin_text} would have been tolerated."
+        ),
+        true if estimate.fell() => {
+            format!("Success fell {size} ({range}), within the {margin_text} tolerated.")
+        }
+        true => format!(
+            "Success held at {rates}: it lost at most {}, and {margin_text} would be tolerated.",
+            points(low.abs())
+        ),
+        false if estimate.fell() => {
+            format!("Success fell {size} ({range}), where {margin_text} would be tolerated.")
+        }
+        false => format!(
+            "Success is {rates}; a loss over {} is ruled out, but only {margin_text} would be tolerated.",
+            points(low.abs())
+        ),
+    }
+}
+
+fn next_step(result: &Candidate, needs: &ToSettle) -> Option<String> {
+    let open = match needs.open[..] {
+        [] => return None,
+        [half] => format!("Only {half} is open"),
+        _ => "Both cost and success are open".into(),
+    };
+    Some(match needs.more_tasks {
+        Some(tasks) => {
+            let price =
+                needs.more_usd.map(|dollars| format!(" ({})", usd(dollars))).unwrap_or_default();
+            let tasks = counted(tasks, "more task");
+            format!("{open}: about {tasks}{price} would settle it, if these changes are real.")
+        }
+        None if result.tasks == 0 => return None,
+        None if result.success().is_none() => {
+            format!("{open}: grade the runs, or give their outcomes with --labels.")
+        }
+        None if result.cost().is_none() => {
+            format!("{open}: give the cost column with --col cost_usd=COLUMN.")
+        }
+        None => format!("{open}, and more tasks would not settle it at this margin."),
+    })
+}
+
+fn unseen(result: &Candidate, evidence: Evidence) -> Option<String> {
+    let is_advised = result.verdict == Verdict::WorthTesting;
+    match evidence {
+        Evidence::Replay if is_advised => Some("This is a replay, which can't see success.".into()),
+        Evidence::Playback if is_advised => {
+            Some("This is playback, which can't show how a real model reacts.".into())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,102 @@
+//! What to compare, and by which rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{Error, Replayed, RunInfo};
+
+/// The drop in success that is tolerated unless the user or the experiment says otherwise.
+pub const DEFAULT_MARGIN: f64 = 0.05;
+
+/// Variants with these names are the baseline unless another is given.
+const USUAL_BASELINES: [&str; 4] = ["baseline", "base", "control", "as-recorded"];
+
+/// What to compare. The default compares every variant with the one named like a baseline.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Options {
+    /// The baseline, in place of the experiment's.
+    pub baseline: Option<String>,
+    /// The candidates. None means every other variant.
+    pub candidates: Vec<String>,
+    /// The tolerated drop in success, in place of the experiment's.
+    pub margin: Option<f64>,
+    /// Columns to break the results down by.
+    pub by: Vec<String>,
+    /// The runs behind the trials, oldest first. With several, trials carry [`crate::RUN_COLUMN`].
+    pub runs: Vec<RunInfo>,
+    /// For each variant, probes that it failed, besides those that the newest run records.
+    pub failed_probes: BTreeMap<String, Vec<String>>,
+    /// What a replay predicted, to set beside the live results.
+    pub replayed: Vec<Replayed>,
+}
+
+impl Options {
+    /// The options that one run's own comparison uses.
+    pub fn for_run(run: RunInfo) -> Self {
+        Self { runs: vec![run], ..Self::default() }
+    }
+
+    pub(crate) fn margin(&self) -> Result<f64, Error> {
+        let margin = self.margin.or(self.runs.last().and_then(|run| run.margin));
+        match margin.unwrap_or(DEFAULT_MARGIN) {
+            margin if (0.0..1.0).contains(&margin) => Ok(margin),
+            margin => Err(Error::Margin(margin)),
+        }
+    }
+
+    /// The baseline and the candidates among the variants that the rows have.
+    pub(crate) fn arms<'a>(
+        &self,
+        variants: &BTreeSet<&'a str>,
+    ) -> Result<(&'a str, Vec<&'a str>), Error> {
+        let known = || variants.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
+        let find = |name: &String| {
+            let alike = variants.iter().find(|known| known.to_lowercase() == name.to_lowercase());
+            let found = variants.get(name.as_str()).or(alike).copied();
+            found.ok_or_else(|| Error::UnknownVariant { name: name.clone(), known: known() })
+        };
+        let mut candidates = Vec::new();
+        for name in &self.candidates {
+            candidates.extend(Some(find(name)?).filter(|name| !candidates.contains(name)));
+        }
+        if variants.len() < 2 {
+            return Err(Error::OneVariant(known()));
+        }
+        let planned = self.runs.iter().rev().find_map(|run| run.baseline.as_ref());
+        let baseline = match self.baseline.as_ref().or(planned) {
+            Some(name) => find(name)?,
+            None => {
+                usual_baseline(variants, &candidates).ok_or_else(|| Error::NoBaseline(known()))?
+            }
+        };
+        if candidates.contains(&baseline) {
+            return Err(Error::AgainstItself(baseline.to_owned()));
+        }
+        if candidates.is_empty() {
+            candidates.extend(variants.iter().filter(|&&name| name != baseline));
+        }
+        Ok((baseline, candidates))
+    }
+
+    /// The replayed variant of the same name, or the only one if there is also only one candidate.
+    pub(crate) fn replayed_for(&self, variant: &str, candidates: usize) -> Option<&Replayed> {
+        let only = self.replayed.first().filter(|_| self.replayed.len() == 1 && candidates == 1);
+        self.replayed.iter().find(|replayed| replayed.variant == variant).or(only)
+    }
+
+    pub(crate) fn probes_failed_by(&self, variant: &str) -> Vec<&str> {
+        let recorded = self.runs.last().map(|run| &run.failed_probes);
+        let lists =
+            recorded.into_iter().chain([&self.failed_probes]).filter_map(|all| all.get(variant));
+        lists.flatten().map(String::as_str).collect()
+    }
+}
+
+/// The one variant that is named like a baseline, or the only one that is not a candidate.
+fn usual_baseline<'a>(variants: &BTreeSet<&'a str>, candidates: &[&str]) -> Option<&'a str> {
+    let mut others: Vec<&str> =
+        variants.iter().copied().filter(|name| !candidates.contains(name)).collect();
+    if others.len() > 1 {
+        others.retain(|name| USUAL_BASELINES.contains(&name.to_lowercase().as_str()));
+    }
+    (others.len() == 1).then(|| others[0])
+}
