@@ -1,0 +1,154 @@
+//! One request in flight, and its settlement.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use poundwise_billing::Prices;
+use poundwise_trace::{Request, Usage};
+use poundwise_wire::{Assembler, Failure, FailureKind, Reply};
+
+use crate::budget::Reservation;
+use crate::record::estimate;
+use crate::rewrite::Outgoing;
+use crate::trial::Trial;
+use crate::{Event, Settled};
+use poundwise_wire::serving::locked;
+
+/// A request that has been admitted and not yet settled.
+pub(crate) struct Exchange {
+    trial: Arc<Trial>,
+    number: u32,
+    outgoing: Outgoing,
+    reservation: Reservation,
+    time: Timestamp,
+    began: Instant,
+    first_token: Option<Duration>,
+}
+
+/// Which side ended an exchange.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EndedBy {
+    Provider,
+    /// The agent hung up, or its session was closed.
+    Agent,
+}
+
+impl Exchange {
+    pub fn new(
+        trial: Arc<Trial>,
+        number: u32,
+        outgoing: Outgoing,
+        mut reservation: Reservation,
+    ) -> Self {
+        // Until it is settled, all that is known is that it may cost this much.
+        reservation.charge = reservation.amount();
+        let (time, began) = (Timestamp::now(), Instant::now());
+        Self { trial, number, outgoing, reservation, time, began, first_token: None }
+    }
+
+    pub fn lane(&self) -> &str {
+        &self.outgoing.lane
+    }
+
+    /// Notes the time, if the stream has just given its first token.
+    pub fn observe(&mut self, stream: &Assembler) {
+        if self.first_token.is_none() && stream.is_generating() {
+            self.first_token = Some(self.began.elapsed());
+        }
+    }
+
+    /// Records the reply and charges for it. This must happen before the agent sees the reply's
+    /// end, because its next request builds on it.
+    pub fn settle(mut self, reply: Reply, ended_by: EndedBy) {
+        let duration = self.began.elapsed();
+        let failure = reply.end.as_ref().err().map(|failure| self.redacted(failure));
+        let billed = reply.usage.is_some()
+            || reply.id.is_some()
+            || failure.as_ref().is_none_or(Failure::may_be_billed);
+        let is_estimate = reply.usage.is_none() && failure.is_none();
+        let usage = match reply.usage {
+            None if is_estimate => estimate(&self.outgoing.prompt, &reply.blocks),
+            known => known.unwrap_or_default(),
+        };
+        let prices = &self.trial.shared.prices;
+        let model = billed_model(prices, &self.outgoing.prompt.model, reply.model.as_deref());
+        let side = reply.side_usage.iter().map(|side| (&side.model, &side.usage));
+        let parts = side.chain([(&model, &usage)]);
+        let cost_usd: Option<f64> =
+            parts.clone().map(|(model, usage)| Some(prices.cost(model, usage)?.total())).sum();
+        let known =
+            parts.filter_map(|(model, usage)| Some(prices.cost(model, usage)?.total())).sum();
+        self.reservation.charge = match &failure {
+            _ if !billed => 0.0,
+            None if !is_estimate => known,
+            _ => self.most_it_could_cost(&model, reply.usage).max(known),
+        };
+        if let (Some(link), Some(id), None) = (self.outgoing.link.take(), &reply.id, &failure) {
+            locked(&self.trial.rewriter).chains.remember(id, link, &reply.blocks);
+        }
+        self.note_outcome(failure.as_ref(), ended_by);
+        let mut state = locked(&self.trial.state);
+        state.cost_usd += known;
+        if billed {
+            let request = Request {
+                id: reply.id,
+                time: Some(self.time),
+                model: model.clone(),
+                usage,
+                output: reply.blocks,
+                first_token_ms: self.first_token.map(milliseconds),
+                duration_ms: Some(milliseconds(duration)),
+                interrupted: failure.is_some(),
+                ..Request::default()
+            };
+            state.recorder.add(self.outgoing, request, reply.side_usage, is_estimate);
+        } else {
+            state.counted -= 1;
+        }
+        drop(state);
+        let charged_usd = self.reservation.charge;
+        let settled =
+            Settled { request: self.number, model, usage, cost_usd, charged_usd, failure };
+        // A failure to tell has already stopped the session.
+        let _ = self.trial.tell(&Event::Settled(settled));
+    }
+
+    /// A broken stream doesn't say how much the model went on to write, so the budget assumes all
+    /// that it was allowed to.
+    fn most_it_could_cost(&self, model: &str, known: Option<Usage>) -> f64 {
+        let price = self.trial.shared.prices.get(model);
+        let Some((price, usage)) = price.zip(known.filter(|usage| usage.prompt() > 0)) else {
+            return self.reservation.amount();
+        };
+        price.cost(&Usage { output: self.outgoing.most_output(price), ..usage }).total()
+    }
+
+    fn note_outcome(&self, failure: Option<&Failure>, ended_by: EndedBy) {
+        if let Some(failure) = failure.filter(|failure| failure.kind == FailureKind::RateLimit) {
+            self.trial.shared.pause_for(failure.retry_delay(0).unwrap_or_default());
+        }
+        let mut state = locked(&self.trial.state);
+        let is_side_call = self.outgoing.prompt.setup.tools.is_empty() && state.offered_tools;
+        state.offered_tools |= !self.outgoing.prompt.setup.tools.is_empty();
+        if ended_by == EndedBy::Provider && !is_side_call {
+            state.last_failure = failure.cloned();
+        }
+    }
+
+    fn redacted(&self, failure: &Failure) -> Failure {
+        let upstream = self.trial.upstreams.of(self.outgoing.api.provider());
+        let message = upstream.map(|upstream| upstream.redact(&failure.message));
+        Failure { message: message.unwrap_or_default(), ..failure.clone() }
+    }
+}
+
+/// The model that answered, unless a server calls a priced model by a name of its own.
+fn billed_model(prices: &Prices, asked: &str, answered: Option<&str>) -> String {
+    let is_priced = |model: &&str| prices.get(model).is_some();
+    answered.filter(is_priced).unwrap_or(asked).to_owned()
+}
+
+fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
+}

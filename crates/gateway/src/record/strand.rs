@@ -1,0 +1,108 @@
+//! One conversation, which stores only what each request adds to it.
+
+use poundwise_trace::{Block, Prompt, Request, Role, Setup, Thread};
+
+use super::blocks;
+use crate::rewrite::Outgoing;
+
+#[derive(Default)]
+pub(super) struct Strand {
+    pub thread: Thread,
+    setup: Setup,
+    /// The blocks of the last request's prompt.
+    history: Vec<Block>,
+    /// The size of the last request's body, if the provider counted its tokens.
+    counted_bytes: Option<usize>,
+}
+
+impl Strand {
+    /// How many leading blocks a prompt shares with the last one.
+    fn shared<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>) -> usize {
+        self.history.iter().zip(blocks).take_while(|(old, new)| same(old, new)).count()
+    }
+
+    /// How well a prompt fits as this conversation's next request, if it does at all. Parallel
+    /// subagents may start with the very same words, so only what the model wrote tells them apart.
+    pub fn closeness(&self, prompt: &Prompt, blocks: &[&Block]) -> Option<(bool, usize)> {
+        let last = self.thread.requests.last()?;
+        let shared = self.shared(blocks.iter().copied());
+        let extends = shared == self.history.len();
+        let echoed = last.output.iter().rev().any(|said| match said {
+            Block::Call(_) => blocks[shared..].iter().any(|block| same_call(block, said)),
+            Block::Assistant { .. } => blocks[shared..].contains(&said) && shared > 0,
+            _ => false,
+        });
+        let unanswered = last.interrupted || last.output.is_empty();
+        let resumed = extends && unanswered && prompt.setup.tools == self.setup.tools;
+        let is_models = |block: &Block| matches!(block, Block::Call(_) | Block::Assistant { .. });
+        let branched = self.history[..shared].iter().any(is_models);
+        (echoed || resumed || branched).then_some((echoed || resumed, shared))
+    }
+
+    /// For a request that only adds to the last one: a bound on its tokens, and how many of its
+    /// blocks the provider has counted already.
+    pub fn counted_part(&self, outgoing: &Outgoing) -> Option<(u64, usize)> {
+        let (prompt, last) = (&outgoing.prompt, self.thread.requests.last()?);
+        let adds = prompt.setup == self.setup && self.shared(blocks(prompt)) == self.history.len();
+        let before = self.counted_bytes.filter(|_| adds)?;
+        let new_bytes = match prompt.held_messages {
+            0 => outgoing.bytes.checked_sub(before)?,
+            _ => outgoing.bytes,
+        };
+        Some((last.usage.total().saturating_add(new_bytes as u64), self.history.len()))
+    }
+
+    pub fn extend(&mut self, outgoing: Outgoing, mut request: Request, is_estimate: bool) {
+        let Prompt { setup, messages, marks, effort, .. } = outgoing.prompt;
+        let (roles, mut blocks): (Vec<Role>, Vec<Block>) = (messages.into_iter())
+            .flat_map(|message| message.blocks.into_iter().map(move |block| (message.role, block)))
+            .unzip();
+        let shared = self.shared(&blocks);
+        let mut kept = shared;
+        let is_first = self.thread.requests.is_empty();
+        if let Some(last) = self.thread.requests.last_mut() {
+            let echo = roles[shared..].iter().take_while(|role| **role == Role::Assistant).count();
+            let echo = &blocks[shared..shared + echo];
+            if shared == self.history.len() && is_echo(echo, &last.output) {
+                // Agents drop reasoning and tidy arguments. What they sent is what was billed.
+                last.output = echo.to_vec();
+                kept += echo.len();
+            } else if shared < self.history.len() || !last.output.is_empty() {
+                request.kept_blocks = Some(shared);
+            }
+        }
+        request.input = blocks[kept..].to_vec();
+        self.history.truncate(shared);
+        self.history.extend(blocks.drain(shared..));
+        if is_first || setup != self.setup {
+            self.setup = setup;
+            request.setup = Some(self.setup.clone());
+        }
+        let is_counted = !is_estimate && request.usage.prompt() > 0;
+        self.counted_bytes = is_counted.then_some(outgoing.bytes);
+        self.thread.requests.push(Request { effort, marks: Some(marks), ..request });
+    }
+}
+
+/// Whether `sent` is the agent's copy of a reply.
+fn is_echo(sent: &[Block], reply: &[Block]) -> bool {
+    let mut calls = reply.iter().filter(|block| matches!(block, Block::Call(_))).peekable();
+    let has_calls = calls.peek().is_some();
+    !sent.is_empty()
+        && (!has_calls || calls.any(|call| sent.iter().any(|block| same_call(block, call))))
+}
+
+fn same_call(one: &Block, other: &Block) -> bool {
+    matches!((one, other), (Block::Call(one), Block::Call(other)) if one.id == other.id && one.name == other.name)
+}
+
+/// Whether the model sees the same in both. A result that the provider holds no longer says what
+/// it was before a lever.
+fn same(one: &Block, other: &Block) -> bool {
+    match (one, other) {
+        (Block::Result(one), Block::Result(other)) => {
+            one.call_id == other.call_id && one.text == other.text
+        }
+        _ => one == other,
+    }
+}

@@ -1,0 +1,179 @@
+//! Applies a trial's levers to the bytes of its requests.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use poundwise_billing::Price;
+use poundwise_billing::cache::is_long;
+use poundwise_trace::{Block, Edit, Original, Prompt, Text};
+use poundwise_variant::{Compress, Lever, Levers, Mode, ORIGINALS, Variant};
+use poundwise_wire::{Api, Chains, Link, Request};
+
+use crate::{Error, Settings, Stopped};
+
+/// A beta header can widen a model's window to this many tokens, whatever the price table says.
+const LARGEST_WINDOW: u64 = 1_000_000;
+
+/// The most tokens that a reply is taken to have when neither the request nor the price table says.
+const LONGEST_REPLY: u64 = 128_000;
+
+pub(crate) struct Rewriter {
+    variant: Variant,
+    levers: Levers,
+    pub chains: Chains,
+    originals: Option<PathBuf>,
+    saved: HashSet<String>,
+}
+
+/// What is known of a request as it is sent.
+pub(crate) struct Outgoing {
+    pub api: Api,
+    pub prompt: Prompt,
+    pub bytes: usize,
+    pub max_output: Option<u64>,
+    /// Whether the provider holds history that the gateway never saw.
+    pub history_is_missing: bool,
+    pub link: Option<Link>,
+    /// The WebSocket lane, which is empty by default.
+    pub lane: String,
+}
+
+impl Outgoing {
+    /// The most that the request can cost, if its prompt has at most `prompt_tokens`.
+    pub fn worst_case(&self, price: &Price, prompt_tokens: u64) -> f64 {
+        let lifetimes = self.prompt.marks.iter().map(|mark| mark.lifetime);
+        let is_long = lifetimes.chain(self.prompt.lifetime).any(is_long);
+        let prompt_tokens =
+            prompt_tokens.min(price.max_input_tokens.unwrap_or(0).max(LARGEST_WINDOW));
+        price.worst_case(prompt_tokens, self.most_output(price), is_long)
+    }
+
+    pub fn most_output(&self, price: &Price) -> u64 {
+        self.max_output.or(price.max_output_tokens).unwrap_or(LONGEST_REPLY)
+    }
+}
+
+pub(crate) enum Refusal {
+    /// This one request can't be forwarded.
+    Request(String),
+    /// The trial can't go on.
+    Stop(Stopped),
+}
+
+fn lever_failed(error: impl ToString) -> Refusal {
+    Refusal::Stop(Stopped::Lever(error.to_string()))
+}
+
+impl Rewriter {
+    pub fn new(settings: &Settings) -> Result<Self, Error> {
+        let originals = settings.originals.as_ref();
+        let folder = originals.map_or(ORIGINALS, |originals| &originals.for_agent);
+        let mut levers = Levers::new(&settings.variant, folder)?;
+        if let Some(model) = &settings.main_model {
+            levers = levers.with_main_model(model);
+        }
+        Ok(Self {
+            variant: settings.variant.clone(),
+            levers,
+            chains: Chains::default(),
+            originals: originals.map(|originals| originals.on_host.clone()),
+            saved: HashSet::new(),
+        })
+    }
+
+    pub fn runs_programs(&self) -> bool {
+        matches!(self.variant.output.compress, Some(Compress::Filter { .. }))
+    }
+
+    pub fn triggered(&self) -> BTreeSet<Lever> {
+        self.levers.triggered().clone()
+    }
+
+    /// The body to send, which is `body` itself if no lever changes it.
+    pub fn rewrite(&mut self, api: Api, body: Bytes) -> Result<(Bytes, Outgoing), Refusal> {
+        let mut request = Request::parse_in(api, &body, &self.chains)
+            .map_err(|error| Refusal::Request(error.to_string()))?;
+        if request.field("background") == true {
+            let why = "a response made in the background can't be metered; turn `background` off";
+            return Err(Refusal::Request(why.into()));
+        }
+        self.check(&request)?;
+        let edits = self.levers.edits(request.prompt()).map_err(lever_failed)?;
+        for edit in &edits {
+            if let Edit::Result { original: Some(original), .. } = edit {
+                self.save(original)?;
+            }
+        }
+        let received: Vec<Text> = result_texts(request.prompt()).cloned().collect();
+        request.apply(&edits).map_err(lever_failed)?;
+        let sent = if edits.is_empty() { body.clone() } else { request.body().into() };
+        let mut outgoing = Outgoing {
+            api,
+            bytes: sent.len(),
+            max_output: request.max_output(),
+            history_is_missing: request.history_is_missing(),
+            link: (api == Api::Responses).then(|| request.link()),
+            lane: request.field("stream_id").as_str().unwrap_or_default().to_owned(),
+            prompt: request.into_prompt(),
+        };
+        note_rewritten(&mut outgoing.prompt, received);
+        Ok((sent, outgoing))
+    }
+
+    /// Which API and model an outside agent uses is known for certain only from its requests.
+    /// Side calls offer no tools, and may go to a model that the variant was not meant for.
+    fn check(&self, request: &Request) -> Result<(), Refusal> {
+        if self.variant.history.mask.is_some() && request.history_is_missing() {
+            return Err(lever_failed(
+                "`history.mask` can't edit history behind `previous_response_id`",
+            ));
+        }
+        if request.prompt().setup.tools.is_empty() {
+            return Ok(());
+        }
+        let api = match request.api() {
+            Api::Messages => poundwise_variant::Api::Messages,
+            Api::Responses => poundwise_variant::Api::Responses,
+            Api::Chat => poundwise_variant::Api::Chat,
+        };
+        let endpoint = poundwise_variant::Endpoint { api, model: &request.prompt().model };
+        self.variant.check(Mode::Builtin, Some(endpoint)).map_err(lever_failed)
+    }
+
+    fn save(&mut self, original: &Original) -> Result<(), Refusal> {
+        if self.saved.contains(&original.path) {
+            return Ok(());
+        }
+        let (Some(folder), Some(name)) = (&self.originals, Path::new(&original.path).file_name())
+        else {
+            return Err(lever_failed("it shortens results, but has no folder for their originals"));
+        };
+        let path = folder.join(name);
+        fs::create_dir_all(folder).and_then(|()| fs::write(&path, &*original.text)).map_err(
+            |error| {
+                Refusal::Stop(Stopped::Storage(format!("can't write {}: {error}", path.display())))
+            },
+        )?;
+        self.saved.insert(original.path.clone());
+        Ok(())
+    }
+}
+
+fn result_texts(prompt: &Prompt) -> impl Iterator<Item = &Text> {
+    prompt.messages.iter().flat_map(|message| &message.blocks).filter_map(|block| match block {
+        Block::Result(result) => Some(&result.text),
+        _ => None,
+    })
+}
+
+/// Keeps, beside each result that a lever changed, what the tool had answered.
+fn note_rewritten(prompt: &mut Prompt, received: Vec<Text>) {
+    let mut received = received.into_iter();
+    for block in prompt.messages.iter_mut().flat_map(|message| &mut message.blocks) {
+        if let Block::Result(result) = block {
+            result.before_lever = received.next().filter(|text| *text != result.text);
+        }
+    }
+}

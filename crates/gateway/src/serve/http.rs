@@ -1,0 +1,164 @@
+//! Forwards HTTP requests, passing each piece of a reply on as it arrives.
+
+use std::io;
+
+use axum::body::Body;
+use axum::http::header::CONTENT_ENCODING;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::stream;
+use poundwise_wire::{Failure, MAX_REQUEST_BYTES, Reply, ReplyReader};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Call, end_to_end, hung_up};
+use crate::exchange::{EndedBy, Exchange};
+use crate::trial::Work;
+
+/// How many pieces may wait for a slow agent before the provider is made to wait too.
+const WAITING_PIECES: usize = 16;
+
+/// How much of an error's body is passed on.
+const LONGEST_ERROR: usize = 1 << 20;
+
+type Pieces = mpsc::Sender<io::Result<Bytes>>;
+
+pub(super) async fn free(call: Call, body: Body) -> Result<Response, Failure> {
+    let body = read_body(&call, body).await?;
+    let response = call.send(body).await?;
+    if !response.status().is_success() {
+        return Ok(call.error_response(response).await.0);
+    }
+    let (status, headers) = (response.status(), end_to_end(response.headers()));
+    Ok((status, headers, Body::from_stream(response.bytes_stream())).into_response())
+}
+
+/// The exchange runs in a task of its own, so that it is settled even if the agent hangs up.
+pub(super) async fn model(call: Call, body: Body) -> Result<Response, Failure> {
+    let mut work = call.trial.work();
+    let (body, exchange) = tokio::select! {
+        biased;
+        failure = work.cancelled() => return Err(failure),
+        admitted = async { call.trial.admit(call.api, read_body(&call, body).await?).await } => admitted?,
+    };
+    let (answer, answered) = oneshot::channel();
+    tokio::spawn(forward(call, body, exchange, answer, work));
+    answered.await.map_err(|error| Failure::caused_by(&error))?
+}
+
+async fn read_body(call: &Call, body: Body) -> Result<Bytes, Failure> {
+    if call.headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+        let why = "a compressed request can't be read; turn the agent's request compression off";
+        return Err(call.trial.turn_away(415, why.into()));
+    }
+    axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| {
+        let why = format!("the request broke off, or has more than {MAX_REQUEST_BYTES} bytes");
+        call.trial.turn_away(413, why)
+    })
+}
+
+async fn forward(
+    call: Call,
+    body: Bytes,
+    exchange: Exchange,
+    mut answer: oneshot::Sender<Result<Response, Failure>>,
+    mut work: Work,
+) {
+    let opened = async {
+        let response = call.send(body).await?;
+        Ok(if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(call.error_response(response).await)
+        })
+    };
+    let opened = tokio::select! {
+        opened = opened => opened.map_err(|failure| (failure, EndedBy::Provider)),
+        failure = work.cancelled() => Err((failure, EndedBy::Agent)),
+        () = answer.closed() => Err((hung_up(), EndedBy::Agent)),
+    };
+    match opened {
+        Ok(Ok(response)) => {
+            let (pieces, mut received) = mpsc::channel(WAITING_PIECES);
+            let body =
+                Body::from_stream(stream::poll_fn(move |context| received.poll_recv(context)));
+            let _ = answer.send(Ok(
+                (response.status(), end_to_end(response.headers()), body).into_response()
+            ));
+            let reader = ReplyReader::new(call.api, response.status().as_u16(), response.headers());
+            relay(response, Some((exchange, reader)), pieces, work).await;
+        }
+        Ok(Err((response, failure))) => {
+            exchange.settle(Reply::failed(failure), EndedBy::Provider);
+            let _ = answer.send(Ok(response));
+        }
+        Err((failure, ended_by)) => {
+            exchange.settle(Reply::failed(failure.clone()), ended_by);
+            let _ = answer.send(Err(failure));
+        }
+    }
+}
+
+/// Passes a reply on, and settles it as soon as its last event is read.
+async fn relay(
+    mut response: reqwest::Response,
+    mut open: Option<(Exchange, ReplyReader)>,
+    pieces: Pieces,
+    mut work: Work,
+) {
+    let copy = async {
+        while let Some(piece) =
+            response.chunk().await.map_err(|error| Failure::caused_by(&error))?
+        {
+            if let Some((exchange, reader)) = &mut open {
+                reader.feed(&piece)?;
+                reader.stream().inspect(|stream| exchange.observe(stream));
+            }
+            let has_ended =
+                |reader: &ReplyReader| reader.stream().is_some_and(|stream| stream.has_ended());
+            if let Some((exchange, reader)) = open.take_if(|(_, reader)| has_ended(reader)) {
+                exchange.settle(reader.finish(None), EndedBy::Provider);
+            }
+            // If the agent has gone, `closed` below says so.
+            let _ = pieces.send(Ok(piece)).await;
+        }
+        Ok(())
+    };
+    let (cut, ended_by) = tokio::select! {
+        biased;
+        copied = copy => (copied.err(), EndedBy::Provider),
+        failure = work.cancelled() => (Some(failure), EndedBy::Agent),
+        () = pieces.closed() => (Some(hung_up()), EndedBy::Agent),
+    };
+    if let Some((exchange, reader)) = open {
+        exchange.settle(reader.finish(cut.clone()), ended_by);
+    }
+    drop(work);
+    if let Some(failure) = cut {
+        // The agent must see a broken connection, not a reply that seems whole.
+        let _ = pieces.send(Err(io::Error::other(failure))).await;
+    }
+}
+
+impl Call {
+    async fn send(&self, body: Bytes) -> Result<reqwest::Response, Failure> {
+        self.upstream
+            .request(self.api, self.method.clone(), &self.target, self.headers.clone(), body)
+            .await
+    }
+
+    /// The provider's error as the agent may see it, which is without the key.
+    async fn error_response(&self, mut response: reqwest::Response) -> (Response, Failure) {
+        let mut body = Vec::new();
+        while body.len() < LONGEST_ERROR
+            && let Ok(Some(piece)) = response.chunk().await
+        {
+            body.extend_from_slice(&piece);
+        }
+        let body = self.upstream.redact(&String::from_utf8_lossy(&body));
+        let (status, mut headers) = (response.status(), end_to_end(response.headers()));
+        // An agent that followed a redirect would leave the gateway behind.
+        headers.remove(axum::http::header::LOCATION);
+        let failure = Failure::of_response(status.as_u16(), &headers, body.as_bytes());
+        ((status, headers, body).into_response(), failure)
+    }
+}

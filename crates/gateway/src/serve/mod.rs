@@ -1,0 +1,161 @@
+//! Decides who may come in, and what may go out.
+
+mod http;
+mod socket;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderName, Method};
+use axum::response::Response;
+use poundwise_wire::serving::{dialect, locked, refuse, versioned};
+use poundwise_wire::{Api, Endpoint, Failure};
+
+use crate::gateway::Trials;
+use crate::trial::Trial;
+
+/// The sessions that one listener admits.
+#[derive(Clone)]
+pub(crate) enum Door {
+    Shared(Trials),
+    #[cfg(unix)]
+    Private(Arc<Trial>),
+}
+
+/// What a request asks for. Nothing else is forwarded: with the real key, an agent could otherwise
+/// start batches or store files that nobody meters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Model(Api),
+    Socket,
+    /// Costs nothing: token counts and lists of models.
+    Free(Api),
+}
+
+/// An admitted request, and where it goes.
+struct Call {
+    trial: Arc<Trial>,
+    upstream: Endpoint,
+    api: Api,
+    method: Method,
+    /// The path and query, without the token.
+    target: String,
+    headers: HeaderMap,
+}
+
+async fn handle(State(door): State<Door>, request: Request) -> Response {
+    let (parts, body) = request.into_parts();
+    let dialect = dialect(&parts.headers);
+    let Some((trial, path)) = door.admit(&parts) else {
+        let why = "Poundwise: the request does not carry this trial's token as its API key";
+        return refuse(dialect, &Failure::new(401, "invalid_api_key", why));
+    };
+    let path = versioned(path);
+    let Some(route) = route(&parts.method, &path, dialect) else {
+        let why = format!("the gateway does not forward {} {path}", parts.method);
+        return refuse(dialect, &trial.turn_away(404, why));
+    };
+    let api = match route {
+        Route::Model(api) | Route::Free(api) => api,
+        Route::Socket => Api::Responses,
+    };
+    let Some(upstream) = trial.upstreams.of(api.provider()).cloned() else {
+        let why =
+            format!("the agent called the {api} API, which this trial's model does not offer");
+        return refuse(api, &trial.turn_away(404, why));
+    };
+    let target = parts.uri.query().map_or_else(|| path.clone(), |query| format!("{path}?{query}"));
+    let mut headers = end_to_end(&parts.headers);
+    remove_if(&mut headers, |_, value| value.contains(&trial.token));
+    let call = Call { trial, upstream, api, method: parts.method.clone(), target, headers };
+    let answer = match route {
+        Route::Model(_) => http::model(call, body).await,
+        Route::Free(_) => http::free(call, body).await,
+        Route::Socket => socket::open(call, parts).await,
+    };
+    answer.unwrap_or_else(|failure| refuse(api, &failure))
+}
+
+impl Door {
+    pub fn router(self) -> Router {
+        Router::new().fallback(handle).with_state(self)
+    }
+
+    /// The session whose token the request carries, and the request's path without that token.
+    fn admit<'p>(&self, parts: &'p Parts) -> Option<(Arc<Trial>, &'p str)> {
+        let path = parts.uri.path();
+        let first = path.split('/').nth(1).unwrap_or_default();
+        if let Some(trial) = self.find(first) {
+            return Some((trial, &path[1 + first.len()..]));
+        }
+        let keys = ["x-api-key", "authorization", "api-key"];
+        let values = keys.iter().filter_map(|key| parts.headers.get(*key)?.to_str().ok());
+        let mut tokens = values.filter_map(|value| value.split_whitespace().next_back());
+        tokens.find_map(|token| self.find(token)).map(|trial| (trial, path))
+    }
+
+    fn find(&self, token: &str) -> Option<Arc<Trial>> {
+        match self {
+            Self::Shared(trials) => locked(trials).get(token).cloned(),
+            #[cfg(unix)]
+            Self::Private(trial) => (trial.token == token).then(|| trial.clone()),
+        }
+    }
+}
+
+fn route(method: &Method, path: &str, dialect: Api) -> Option<Route> {
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphanumeric)
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:@".contains(letter))
+    };
+    match (method.as_str(), path) {
+        ("POST", "/v1/messages/count_tokens") => Some(Route::Free(Api::Messages)),
+        ("POST", "/v1/responses/input_tokens") => Some(Route::Free(Api::Responses)),
+        ("POST", "/v1/responses/compact") => Some(Route::Model(Api::Responses)),
+        ("POST", _) => Api::at(path).map(Route::Model),
+        ("GET", "/v1/responses") => Some(Route::Socket),
+        ("GET", "/v1/models") => Some(Route::Free(dialect)),
+        ("GET", _) => {
+            path.strip_prefix("/v1/models/").is_some_and(is_name).then_some(Route::Free(dialect))
+        }
+        _ => None,
+    }
+}
+
+/// The headers that are not about one connection. Replies must be readable, so no compression is
+/// asked for.
+fn end_to_end(headers: &HeaderMap) -> HeaderMap {
+    const OWN: [&str; 10] = [
+        "host",
+        "connection",
+        "keep-alive",
+        "upgrade",
+        "te",
+        "trailer",
+        "expect",
+        "transfer-encoding",
+        "content-length",
+        "accept-encoding",
+    ];
+    let mut kept = headers.clone();
+    remove_if(&mut kept, |name, _| {
+        OWN.contains(&name) || name.starts_with("sec-websocket-") || name.starts_with("proxy-")
+    });
+    kept
+}
+
+fn remove_if(headers: &mut HeaderMap, unwanted: impl Fn(&str, &str) -> bool) {
+    let names: Vec<HeaderName> = (headers.iter())
+        .filter(|(name, value)| unwanted(name.as_str(), value.to_str().unwrap_or_default()))
+        .map(|(name, _)| name.clone())
+        .collect();
+    for name in names {
+        headers.remove(name);
+    }
+}
+
+fn hung_up() -> Failure {
+    Failure::transport("the agent closed the connection")
+}

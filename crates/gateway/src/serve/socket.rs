@@ -1,0 +1,166 @@
+//! Forwards the Responses API over a WebSocket, one upstream socket for each of the agent's.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use axum::extract::ws::{Message, WebSocket};
+use axum::http::request::Parts;
+use axum::response::Response;
+use bytes::Bytes;
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use poundwise_wire::{Api, Assembler, Endpoint, Failure, Reply, Socket};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::{Call, end_to_end, hung_up};
+use crate::exchange::{EndedBy, Exchange};
+use crate::trial::Trial;
+use poundwise_wire::serving::{locked, upgrade};
+
+/// What to do with one of the agent's messages.
+enum Order {
+    Create(Bytes, Box<Exchange>),
+    Pass(Bytes),
+    Refuse(Value),
+}
+
+/// The open exchanges of each lane. A lane is answered in the order it was asked.
+type Lanes = HashMap<String, VecDeque<(Exchange, Assembler)>>;
+
+pub(super) async fn open(call: Call, mut parts: Parts) -> Result<Response, Failure> {
+    let Call { trial, upstream, headers, .. } = call;
+    let upgrade = upgrade(&mut parts).await?;
+    let provider = upstream.connect(headers).await.map_err(|mut failure| {
+        failure.message = upstream.redact(&failure.message);
+        locked(&trial.state).last_failure = Some(failure.clone());
+        failure
+    })?;
+    let accepted = end_to_end(provider.headers());
+    let mut response = upgrade.on_upgrade(move |agent| converse(trial, upstream, agent, provider));
+    response.headers_mut().extend(accepted);
+    Ok(response)
+}
+
+/// Admission runs beside the relay, because a request may wait for money that only the end of an
+/// earlier reply on this same socket will free.
+async fn converse(trial: Arc<Trial>, upstream: Endpoint, agent: WebSocket, provider: Socket) {
+    let mut work = trial.work();
+    let (to_agent, from_agent) = agent.split();
+    let (orders, mut ordered) = mpsc::unbounded_channel();
+    let mut relay = Relay { upstream, to_agent, provider, lanes: Lanes::new() };
+    let (cause, ended_by) = tokio::select! {
+        biased;
+        failure = work.cancelled() => (failure, EndedBy::Agent),
+        ended = relay.run(&mut ordered) => ended,
+        () = admit_all(&trial, from_agent, &orders) => (hung_up(), EndedBy::Agent),
+    };
+    for (exchange, assembler) in relay.lanes.drain().flat_map(|(_, lane)| lane) {
+        exchange.settle(assembler.finish_or(cause.clone()), ended_by);
+    }
+    while let Ok(order) = ordered.try_recv() {
+        if let Order::Create(_, exchange) = order {
+            let unsent = Failure::new(503, "", "the socket closed before the request was sent");
+            exchange.settle(Reply::failed(unsent), ended_by);
+        }
+    }
+    drop(work);
+    let _ = relay.to_agent.close().await;
+}
+
+async fn admit_all(
+    trial: &Arc<Trial>,
+    mut from_agent: SplitStream<WebSocket>,
+    orders: &mpsc::UnboundedSender<Order>,
+) {
+    #[derive(Deserialize, Default)]
+    struct Head {
+        r#type: Option<String>,
+        stream_id: Option<Value>,
+    }
+
+    while let Some(Ok(message)) = from_agent.next().await {
+        let body = match message {
+            Message::Text(_) | Message::Binary(_) => message.into_data(),
+            Message::Close(_) => return,
+            Message::Ping(_) | Message::Pong(_) => continue,
+        };
+        let head: Head = serde_json::from_slice(&body).unwrap_or_default();
+        // Whatever is not plainly another event is treated as a request, so that none goes unmetered.
+        let order = if head.r#type.is_some_and(|kind| kind != "response.create") {
+            Order::Pass(body)
+        } else {
+            match trial.admit(Api::Responses, body).await {
+                Ok((body, exchange)) => Order::Create(body, Box::new(exchange)),
+                Err(failure) => {
+                    let mut event = failure.body(Api::Responses);
+                    if let Some(lane) = head.stream_id {
+                        event["stream_id"] = lane;
+                    }
+                    Order::Refuse(event)
+                }
+            }
+        };
+        let _ = orders.send(order);
+    }
+}
+
+struct Relay {
+    upstream: Endpoint,
+    to_agent: SplitSink<WebSocket, Message>,
+    provider: Socket,
+    lanes: Lanes,
+}
+
+impl Relay {
+    async fn run(&mut self, ordered: &mut mpsc::UnboundedReceiver<Order>) -> (Failure, EndedBy) {
+        loop {
+            let for_agent = tokio::select! {
+                Some(order) = ordered.recv() => self.carry_out(order).await,
+                event = self.provider.next_text() => event.map(|event| Some(self.observe(event))),
+            };
+            match for_agent {
+                Err(failure) => return (failure, EndedBy::Provider),
+                Ok(None) => {}
+                Ok(Some(event)) => {
+                    if self.to_agent.send(Message::text(event)).await.is_err() {
+                        return (hung_up(), EndedBy::Agent);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives the event with which the gateway itself answers, if it does.
+    async fn carry_out(&mut self, order: Order) -> Result<Option<String>, Failure> {
+        let body = match order {
+            Order::Refuse(event) => return Ok(Some(event.to_string())),
+            Order::Pass(body) => body,
+            Order::Create(body, exchange) => {
+                let lane = self.lanes.entry(exchange.lane().to_owned()).or_default();
+                lane.push_back((*exchange, Assembler::new(Api::Responses)));
+                body
+            }
+        };
+        self.provider.send_text(String::from_utf8_lossy(&body).into_owned()).await.map(|()| None)
+    }
+
+    /// Meters one of the provider's events, and gives it as the agent may see it.
+    fn observe(&mut self, text: String) -> String {
+        let Ok(event) = serde_json::from_str::<Value>(&text) else { return text };
+        let is_error = event["type"] == "error";
+        if let Some(lane) = self.lanes.get_mut(event["stream_id"].as_str().unwrap_or_default()) {
+            if let Some((exchange, assembler)) = lane.front_mut() {
+                assembler.parsed_event(event);
+                exchange.observe(assembler);
+            }
+            if let Some((exchange, assembler)) =
+                lane.pop_front_if(|(_, assembler)| assembler.has_ended())
+            {
+                exchange.settle(assembler.finish(), EndedBy::Provider);
+            }
+        }
+        if is_error { self.upstream.redact(&text) } else { text }
+    }
+}

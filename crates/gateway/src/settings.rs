@@ -1,0 +1,137 @@
+//! What a session is told, and what it tells in return.
+
+use std::io;
+use std::path::PathBuf;
+
+use poundwise_trace::{Provider, Usage};
+use poundwise_variant::Variant;
+use poundwise_wire::{Endpoint, Failure};
+
+/// How one trial's requests are treated.
+pub struct Settings {
+    /// Where they go.
+    pub upstreams: Upstreams,
+    /// The levers to apply.
+    pub variant: Variant,
+    /// The model whose requests the variant's `model` and `effort` change. The default is that of
+    /// the first request that offers tools.
+    pub main_model: Option<String>,
+    /// Where the originals of shortened results are stored. Levers that shorten need it.
+    pub originals: Option<Originals>,
+    /// What the trial may use.
+    pub limits: Limits,
+    /// Hears of each request.
+    pub observer: Option<Observer>,
+}
+
+impl Settings {
+    /// Settings that only record.
+    pub fn new(upstreams: Upstreams) -> Self {
+        Self {
+            upstreams,
+            variant: Variant::default(),
+            main_model: None,
+            originals: None,
+            limits: Limits::default(),
+            observer: None,
+        }
+    }
+}
+
+/// The server for each provider's APIs. One without a key gets the agent's own credentials.
+#[derive(Debug, Clone)]
+pub struct Upstreams {
+    /// For the Messages API.
+    pub anthropic: Option<Endpoint>,
+    /// For the Responses and Chat Completions APIs.
+    pub openai: Option<Endpoint>,
+}
+
+impl Upstreams {
+    /// One server for every API.
+    pub fn one(endpoint: Endpoint) -> Self {
+        Self { anthropic: Some(endpoint.clone()), openai: Some(endpoint) }
+    }
+
+    pub(crate) fn of(&self, provider: Provider) -> Option<&Endpoint> {
+        match provider {
+            Provider::Anthropic => self.anthropic.as_ref(),
+            Provider::OpenAi => self.openai.as_ref(),
+        }
+    }
+}
+
+/// The folder of saved originals.
+#[derive(Debug, Clone)]
+pub struct Originals {
+    /// Where the gateway writes them.
+    pub on_host: PathBuf,
+    /// Where the agent finds that folder.
+    pub for_agent: String,
+}
+
+/// What one trial may use. A request that would go past a limit stops the session.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Limits {
+    /// No request starts once the trial has cost this much, so the last one may overshoot.
+    pub cost_usd: Option<f64>,
+    /// How many requests the model may answer. Those that a server refuses don't count.
+    pub requests: Option<u32>,
+}
+
+/// Hears of each request. An error stops the session, and a request not yet sent stays unsent.
+pub type Observer = Box<dyn Fn(&Event) -> io::Result<()> + Send + Sync>;
+
+/// A step in the life of one request.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    /// The request is about to be sent. If `Settled` never follows, assume that it cost this much.
+    Reserved {
+        /// Counts the session's requests from 1.
+        request: u32,
+        /// Its worst case, or 0 for a model with no price.
+        usd: f64,
+    },
+    /// The request has ended, one way or another.
+    Settled(Settled),
+}
+
+/// How one request ended.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settled {
+    /// The number that `Reserved` gave.
+    pub request: u32,
+    /// The model that was billed.
+    pub model: String,
+    /// The tokens, as far as they are known.
+    pub usage: Usage,
+    /// What those tokens cost, if the model has a price.
+    pub cost_usd: Option<f64>,
+    /// What the budget was charged. For a reply that broke off, it is the most that it could cost.
+    pub charged_usd: f64,
+    /// What went wrong, if anything did.
+    pub failure: Option<Failure>,
+}
+
+/// Why a session refuses further requests.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Stopped {
+    /// The shared budget can't cover the next request.
+    #[error("the budget can't cover the next request, which could cost up to ${0:.2}")]
+    Budget(f64),
+    /// The trial has cost as much as it may.
+    #[error("the trial reached its limit of ${0}")]
+    CostLimit(f64),
+    /// The trial has made as many requests as it may.
+    #[error("the trial reached its limit of {0} requests")]
+    RequestLimit(u32),
+    /// Spending is limited, but a model has no price.
+    #[error("spending is limited, but the model `{0}` has no price; add it to a prices file")]
+    Unpriced(String),
+    /// A lever failed, or can't work on this agent's requests.
+    #[error("the variant can't be applied: {0}")]
+    Lever(String),
+    /// The observer failed, or an original could not be saved.
+    #[error("the trial can't be recorded: {0}")]
+    Storage(String),
+}

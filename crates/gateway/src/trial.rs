@@ -1,0 +1,196 @@
+//! What one session's requests share, and the checks that each passes before it is sent.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use poundwise_wire::serving::locked;
+use poundwise_wire::{Api, Failure};
+use tokio::sync::watch;
+
+use crate::budget::Reservation;
+use crate::exchange::Exchange;
+use crate::gateway::Shared;
+use crate::record::Recorder;
+use crate::rewrite::{Outgoing, Refusal, Rewriter};
+use crate::{Error, Event, Limits, Observer, Settings, Stopped, Upstreams};
+
+pub(crate) struct Trial {
+    pub token: String,
+    pub shared: Arc<Shared>,
+    pub upstreams: Upstreams,
+    pub rewriter: Mutex<Rewriter>,
+    pub state: Mutex<State>,
+    /// Whether a lever runs an outside program, which must not hold up the runtime.
+    blocks: bool,
+    limits: Limits,
+    observer: Option<Observer>,
+    stopped: watch::Sender<Option<Stopped>>,
+    /// Whether the session has ended. Each request in flight holds a receiver.
+    closed: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub recorder: Recorder,
+    pub seen: u32,
+    /// The requests that a model has answered or may be answering.
+    pub counted: u32,
+    pub cost_usd: f64,
+    pub waited: Duration,
+    pub offered_tools: bool,
+    pub last_failure: Option<Failure>,
+    pub turned_away: Option<String>,
+}
+
+/// Keeps [`Trial::settled`] waiting, and hears when the session ends.
+pub(crate) struct Work(watch::Receiver<bool>);
+
+impl Work {
+    pub async fn cancelled(&mut self) -> Failure {
+        let _ = self.0.wait_for(|closed| *closed).await;
+        Failure::transport("the trial has ended")
+    }
+}
+
+impl Trial {
+    pub fn new(shared: Arc<Shared>, settings: Settings) -> Result<Self, Error> {
+        let rewriter = Rewriter::new(&settings)?;
+        Ok(Self {
+            token: format!("pw-{:032x}", rand::random::<u128>()),
+            shared,
+            upstreams: settings.upstreams,
+            blocks: rewriter.runs_programs(),
+            rewriter: Mutex::new(rewriter),
+            state: Mutex::default(),
+            limits: settings.limits,
+            observer: settings.observer,
+            stopped: watch::Sender::default(),
+            closed: watch::Sender::default(),
+        })
+    }
+
+    pub fn work(&self) -> Work {
+        Work(self.closed.subscribe())
+    }
+
+    pub fn close(&self) {
+        self.closed.send_replace(true);
+    }
+
+    /// Waits until no request is in flight.
+    pub async fn settled(&self) {
+        self.closed.closed().await;
+    }
+
+    pub fn stop_reason(&self) -> Option<Stopped> {
+        self.stopped.borrow().clone()
+    }
+
+    pub async fn stopped(&self) -> Stopped {
+        let mut changes = self.stopped.subscribe();
+        loop {
+            if let Some(reason) = self.stop_reason() {
+                return reason;
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    /// Refuses all further requests, and gives the answer to this one.
+    pub fn stop(&self, reason: Stopped) -> Failure {
+        let failure = Failure::new(402, "poundwise_stopped", format!("Poundwise: {reason}"));
+        self.stopped.send_modify(|first| _ = first.get_or_insert(reason));
+        failure
+    }
+
+    /// Notes a request that is not forwarded, and gives the answer to it.
+    pub fn turn_away(&self, status: u16, why: String) -> Failure {
+        let failure = Failure::new(status, "", format!("Poundwise: {why}"));
+        locked(&self.state).turned_away = Some(why);
+        failure
+    }
+
+    pub fn tell(&self, event: &Event) -> Result<(), Failure> {
+        let heard = self.observer.as_ref().map_or(Ok(()), |observer| observer(event));
+        heard.map_err(|error| self.stop(Stopped::Storage(error.to_string())))
+    }
+
+    /// Applies the levers and reserves the money. It gives the body to send, and the exchange
+    /// that must be settled.
+    pub async fn admit(
+        self: &Arc<Self>,
+        api: Api,
+        body: Bytes,
+    ) -> Result<(Bytes, Exchange), Failure> {
+        let number = {
+            let mut state = locked(&self.state);
+            state.seen += 1;
+            state.seen
+        };
+        if let Some(reason) = self.stop_reason() {
+            return Err(self.stop(reason));
+        }
+        let (body, outgoing) = self.rewrite(api, body).await.map_err(|refusal| match refusal {
+            Refusal::Request(why) => self.turn_away(400, why),
+            Refusal::Stop(reason) => self.stop(reason),
+        })?;
+        let reservation = self.reserve(&outgoing).await.map_err(|reason| self.stop(reason))?;
+        self.count().map_err(|reason| self.stop(reason))?;
+        self.tell(&Event::Reserved { request: number, usd: reservation.amount() })?;
+        Ok((body, Exchange::new(self.clone(), number, outgoing, reservation)))
+    }
+
+    async fn rewrite(
+        self: &Arc<Self>,
+        api: Api,
+        body: Bytes,
+    ) -> Result<(Bytes, Outgoing), Refusal> {
+        let trial = self.clone();
+        let rewrite = move || locked(&trial.rewriter).rewrite(api, body);
+        if !self.blocks {
+            return rewrite();
+        }
+        let outcome = tokio::task::spawn_blocking(rewrite).await;
+        outcome.map_err(|error| Refusal::Stop(Stopped::Lever(error.to_string())))?
+    }
+
+    async fn reserve(&self, outgoing: &Outgoing) -> Result<Reservation, Stopped> {
+        self.check_limits(&locked(&self.state))?;
+        let Shared { prices, budget, .. } = &*self.shared;
+        let model = &outgoing.prompt.model;
+        let tokens = locked(&self.state).recorder.most_prompt_tokens(outgoing);
+        let worst = match prices.get(model) {
+            Some(price) => outgoing.worst_case(price, tokens),
+            None if budget.is_limited() || self.limits.cost_usd.is_some() => {
+                return Err(Stopped::Unpriced(model.clone()));
+            }
+            None => 0.0,
+        };
+        let began = Instant::now();
+        self.shared.resumed().await;
+        let reservation = budget.reserve(worst).await;
+        locked(&self.state).waited += began.elapsed();
+        reservation.ok_or(Stopped::Budget(worst))
+    }
+
+    /// Parallel requests may have used the limits up while this one waited.
+    fn count(&self) -> Result<(), Stopped> {
+        let mut state = locked(&self.state);
+        self.check_limits(&state)?;
+        state.counted += 1;
+        Ok(())
+    }
+
+    fn check_limits(&self, state: &State) -> Result<(), Stopped> {
+        match self.limits {
+            Limits { requests: Some(most), .. } if state.counted >= most => {
+                Err(Stopped::RequestLimit(most))
+            }
+            Limits { cost_usd: Some(most), .. } if state.cost_usd >= most => {
+                Err(Stopped::CostLimit(most))
+            }
+            _ => Ok(()),
+        }
+    }
+}

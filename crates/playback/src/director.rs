@@ -1,0 +1,261 @@
+//! Decides what the model says next.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use poundwise_metrics::evidence;
+use poundwise_trace::{Block, Text, ToolResult};
+use poundwise_variant::saved_original;
+use poundwise_wire::ToolStyle;
+
+use crate::Script;
+use crate::mapping::{self, Invocation};
+use crate::offer::Offer;
+use crate::progress::{Progress, Purpose, Tag, unread_jobs};
+use crate::script::{Call, Step};
+
+/// How many tools a provider's search finds by default.
+const SEARCH_HITS: usize = 5;
+
+const SIDE_ANSWER: &str = "Scripted task";
+const STILL_WAITING: &str = "Waiting for the background jobs.";
+
+/// One reply, in no API's syntax.
+#[derive(Debug, Default)]
+pub(crate) struct Turn {
+    pub thinking: Option<String>,
+    pub text: Option<String>,
+    /// The searches that the provider runs before the calls.
+    pub searches: Vec<Search>,
+    pub calls: Vec<(Tag, Invocation)>,
+    pub idle_seconds: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Search {
+    pub tag: Tag,
+    pub query: String,
+    pub found: Vec<String>,
+}
+
+pub(crate) struct Director {
+    script: Script,
+    originals: Option<PathBuf>,
+    /// The briefs of the subagents that have been started, by thread.
+    briefs: BTreeMap<usize, String>,
+}
+
+/// One step of one conversation, about to be played.
+struct Scene<'a> {
+    offer: Offer<'a>,
+    progress: &'a Progress,
+    thread: usize,
+    index: usize,
+    step: &'a Step,
+}
+
+impl Turn {
+    fn saying(text: &str) -> Self {
+        Self { text: Some(text.to_owned()), ..Self::default() }
+    }
+}
+
+impl Director {
+    pub fn new(script: Script, originals: Option<PathBuf>) -> Self {
+        Self { script, originals, briefs: BTreeMap::new() }
+    }
+
+    /// The next reply, or why the script can't be followed.
+    pub fn direct(&mut self, offer: Offer) -> Result<Turn, String> {
+        let progress = Progress::of(offer);
+        let main = || (!mapping::is_side_request(offer)).then_some(0);
+        let Some(thread) = progress.thread().or_else(|| self.subagent(offer)).or_else(main) else {
+            return Ok(Turn::saying(SIDE_ANSWER));
+        };
+        let steps = self.steps(thread, mapping::has_subagents(offer));
+        let last = steps.len().checked_sub(1).ok_or("the conversation follows another script")?;
+        let jobs = unread_jobs(offer);
+        let next = progress.next_step(thread);
+        let index =
+            (next..last).find(|&index| !steps[index].waits() || !jobs.is_empty()).unwrap_or(last);
+        let scene = Scene { offer, progress: &progress, thread, index, step: &steps[index] };
+        if index == last {
+            let finish = mapping::finish(offer).filter(|_| thread == 0 && next <= last);
+            return Ok(Turn { calls: scene.tagged(Purpose::Step, finish), ..scene.words() });
+        }
+        if scene.step.waits() {
+            return Ok(scene.wait(&jobs));
+        }
+        for call in &scene.step.calls {
+            if let Call::Subagent { prompt, thread, .. } = call {
+                self.briefs.insert(*thread, prompt.trim().to_owned());
+            }
+        }
+        let refetches = scene.refetches(self.originals.as_deref());
+        if refetches.is_empty() {
+            return scene.call(Purpose::Step, &scene.step.calls, scene.words());
+        }
+        scene.call(Purpose::Refetch, &refetches, Turn::default())
+    }
+
+    /// The subagent whose brief opens the conversation.
+    fn subagent(&self, offer: Offer) -> Option<usize> {
+        let says = |brief: &str| {
+            offer
+                .blocks()
+                .any(|block| matches!(block, Block::User { text } if text.contains(brief)))
+        };
+        let briefed = self.briefs.iter().filter(|(_, brief)| says(brief));
+        briefed.max_by_key(|(_, brief)| brief.len()).map(|(thread, _)| *thread)
+    }
+
+    /// A thread's steps. An agent without subagents does their work itself.
+    fn steps(&self, thread: usize, has_subagents: bool) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for step in self.script.threads.get(thread).into_iter().flatten() {
+            let mut step = step.clone();
+            let is_last = step.calls.is_empty();
+            let inlined = |call: &mut Call| !has_subagents && matches!(call, Call::Subagent { .. });
+            for call in step.calls.extract_if(.., inlined) {
+                if let Call::Subagent { thread, .. } = call {
+                    steps.extend(self.steps(thread, false));
+                    steps.pop();
+                }
+            }
+            if is_last || !step.calls.is_empty() {
+                steps.push(step);
+            }
+        }
+        steps
+    }
+}
+
+impl Scene<'_> {
+    fn words(&self) -> Turn {
+        let Step { think, say, idle_seconds, .. } = self.step.clone();
+        Turn { thinking: think, text: say, idle_seconds, ..Turn::default() }
+    }
+
+    fn next_tag(&self, purpose: Purpose) -> Tag {
+        self.progress.next(self.thread, self.index, purpose)
+    }
+
+    fn tagged<T>(&self, purpose: Purpose, items: impl IntoIterator<Item = T>) -> Vec<(Tag, T)> {
+        let first = self.next_tag(purpose);
+        (first.number..).map(|number| Tag { number, ..first }).zip(items).collect()
+    }
+
+    /// Reads the jobs that have finished, or else ends the turn.
+    fn wait(&self, jobs: &BTreeMap<u64, bool>) -> Turn {
+        let finished = jobs.iter().filter(|(_, finished)| **finished);
+        let reads = finished
+            .map(|(&id, _)| mapping::translate(&Call::ReadJob { id, stop: None }, self.offer));
+        let calls = self.tagged(Purpose::Job, reads);
+        match self.step.say {
+            _ if !calls.is_empty() => Turn { calls, ..Turn::default() },
+            Some(_) if self.next_tag(Purpose::Job).number == 0 => self.words(),
+            _ => Turn::saying(STILL_WAITING),
+        }
+    }
+
+    /// Views of the originals that hold evidence which this step needs. A step gets one such turn.
+    fn refetches(&self, originals: Option<&Path>) -> Vec<Call> {
+        let Some(folder) = originals.filter(|_| self.next_tag(Purpose::Refetch).number == 0) else {
+            return Vec::new();
+        };
+        let original = |result: &ToolResult| {
+            let name = Path::new(saved_original(&result.text)?).file_name()?;
+            std::fs::read_to_string(folder.join(name)).ok().map(Text::from)
+        };
+        let calls: Vec<_> = self.step.calls.iter().map(Call::builtin).collect();
+        let losses = evidence::missing_for(self.offer.prompt, &calls, original);
+        let paths = self.offer.blocks().filter_map(|block| match block {
+            Block::Result(result) if losses.iter().any(|loss| loss.result == result.call_id) => {
+                saved_original(&result.text)
+            }
+            _ => None,
+        });
+        paths
+            .map(|path| Call::View { path: path.into(), start_line: None, end_line: None })
+            .collect()
+    }
+
+    /// Makes the calls, once the model can see their tools.
+    fn call(&self, purpose: Purpose, calls: &[Call], turn: Turn) -> Result<Turn, String> {
+        let invocations: Vec<_> =
+            calls.iter().map(|call| mapping::translate(call, self.offer)).collect();
+        let mut hidden: Vec<(&str, String)> = Vec::new();
+        for (call, Invocation { name, .. }) in calls.iter().zip(&invocations) {
+            if !self.offer.is_loaded(name) && hidden.iter().all(|(known, _)| known != name) {
+                let query = if let Call::Mcp(call) = call { call.query.clone() } else { None };
+                hidden.push((name, query.unwrap_or_else(|| words_of(name))));
+            }
+        }
+        let is_declared = hidden.iter().all(|(name, _)| self.offer.tool(name).is_some());
+        if hidden.is_empty()
+            || (is_declared && self.offer.styled(ToolStyle::ServerSearch).is_some())
+        {
+            let searches = self.server_searches(hidden);
+            return Ok(Turn { searches, calls: self.tagged(purpose, invocations), ..turn });
+        }
+        Ok(Turn { calls: self.client_searches(&hidden)?, ..Turn::default() })
+    }
+
+    /// A provider's ranking is not public. Playback's search finds the tool that the step needs,
+    /// and fills its list with deferred tools that share words with the query.
+    fn server_searches(&self, hidden: Vec<(&str, String)>) -> Vec<Search> {
+        let mut searches: Vec<Search> = Vec::new();
+        for (tag, (name, query)) in self.tagged(Purpose::Search, hidden) {
+            if searches.iter().flat_map(|search| &search.found).any(|found| found == name) {
+                continue;
+            }
+            let words = query.to_lowercase();
+            let others = self.offer.tools().filter(|(tool, _)| tool.deferred && tool.name != name);
+            let mut ranked: Vec<(usize, &str)> = others
+                .map(|(tool, _)| {
+                    let text =
+                        format!("{} {}", words_of(&tool.name), tool.description).to_lowercase();
+                    let has = |word: &&str| {
+                        text.split(|c: char| !c.is_alphanumeric()).any(|own| own == *word)
+                    };
+                    (words.split_whitespace().filter(has).count(), tool.name.as_str())
+                })
+                .filter(|(shared, _)| *shared > 0)
+                .collect();
+            ranked.sort_by_key(|(shared, _)| std::cmp::Reverse(*shared));
+            let names = [name].into_iter().chain(ranked.into_iter().map(|(_, name)| name));
+            searches.push(Search {
+                tag,
+                query,
+                found: names.take(SEARCH_HITS).map(Into::into).collect(),
+            });
+        }
+        searches
+    }
+
+    /// Asks the agent's own search. If the script's query missed, the tool's name is tried once.
+    fn client_searches(&self, hidden: &[(&str, String)]) -> Result<Vec<(Tag, Invocation)>, String> {
+        let asked = |search: &Invocation| {
+            self.offer.blocks().any(|block| {
+                matches!(block, Block::Call(call) if call.name == search.name && *call.arguments == search.arguments)
+            })
+        };
+        let searches = hidden.iter().map(|(name, query)| {
+            let queries = [query.clone(), words_of(name)];
+            let mut searches =
+                queries.iter().filter_map(|query| mapping::search(name, query, self.offer));
+            searches.find(|search| !asked(search)).ok_or_else(|| {
+                format!(
+                    "step {} calls `{name}`, which the agent neither offers nor finds",
+                    self.index + 1
+                )
+            })
+        });
+        Ok(self.tagged(Purpose::Search, searches.collect::<Result<Vec<_>, _>>()?))
+    }
+}
+
+fn words_of(name: &str) -> String {
+    let words = name.trim_start_matches("mcp__").split(['_', '-']).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}

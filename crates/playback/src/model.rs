@@ -1,0 +1,167 @@
+//! One attempt's model: checks a request, plays the next step, and bills it.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use poundwise_billing::Prices;
+use poundwise_billing::cache::Meter;
+use poundwise_billing::tokens::Counter;
+use poundwise_trace::{Block, Mark, Message, Position, Prompt, Role, Usage};
+use poundwise_wire::{Api, Assembler, Chains, Failure, Request};
+use serde_json::Value;
+
+use crate::director::{Director, Turn};
+use crate::offer::Offer;
+use crate::render::{self, Draft};
+use crate::{Fault, FaultKind, Script, rules};
+
+/// How far the virtual clock moves with each request.
+const TICK: Duration = Duration::from_secs(10);
+
+pub(crate) struct Model {
+    director: Director,
+    faults: Vec<Fault>,
+    /// Makes reply ids unique among attempts, for log readers drop a reply that they have seen.
+    name: String,
+    requests: u32,
+    meter: Meter,
+    clock: Duration,
+    chains: Chains,
+    stored: HashSet<String>,
+    /// Why the script could not be followed.
+    pub problem: Option<String>,
+}
+
+/// How a request arrived.
+#[derive(Clone, Copy)]
+pub(crate) enum Channel<'a> {
+    Http {
+        anthropic_version: &'a str,
+    },
+    /// Over a WebSocket, in a lane that remembers this response.
+    Socket {
+        latest: Option<&'a str>,
+    },
+}
+
+/// A reply, ready to be sent.
+pub(crate) struct Answer {
+    pub api: Api,
+    pub native: Value,
+    pub streams: bool,
+    /// Whether a Chat Completions stream is to end with its usage.
+    pub with_usage: bool,
+    pub fault: Option<FaultKind>,
+}
+
+impl Model {
+    pub fn new(name: String, script: Script, originals: Option<PathBuf>) -> Self {
+        Self {
+            faults: script.faults.clone(),
+            director: Director::new(script, originals),
+            name,
+            requests: 0,
+            meter: Meter::default(),
+            clock: Duration::ZERO,
+            chains: Chains::default(),
+            stored: HashSet::new(),
+            problem: None,
+        }
+    }
+
+    pub fn count_tokens(&mut self, api: Api, body: &[u8]) -> Result<u64, Failure> {
+        let request = Request::parse_in(api, body, &self.chains).map_err(rules::invalid)?;
+        Ok(self.meter.size(request.prompt()))
+    }
+
+    pub fn answer(&mut self, api: Api, body: &[u8], channel: Channel) -> Result<Answer, Failure> {
+        let fault = self.next_fault(api, channel)?;
+        let request = Request::parse_in(api, body, &self.chains).map_err(rules::invalid)?;
+        self.check(&request, channel)?;
+        let offer = Offer { prompt: request.prompt(), forms: request.tool_forms() };
+        let only_warms = request.field("generate") == false || request.max_output() == Some(0);
+        let turn = if only_warms { Ok(Turn::default()) } else { self.director.direct(offer) };
+        let turn = turn.map_err(|problem| {
+            rules::invalid(format!("Playback: {}", self.problem.insert(problem)))
+        })?;
+        self.clock += TICK + Duration::from_secs(turn.idle_seconds.into());
+        let id = format!("pb{}{}", self.name, self.requests);
+        let mut draft = Draft { api, id, offer, turn, usage: Usage::default(), is_cut_off: false };
+        let blocks = write(&mut draft, request.max_output());
+        draft.usage += self.bill(&request, &blocks);
+        let native = render::native(&draft);
+        if let (Api::Responses, Some(id)) = (api, native["id"].as_str()) {
+            self.chains.remember(id, request.link(), &blocks);
+            if request.field("store") != false {
+                self.stored.insert(id.to_owned());
+            }
+        }
+        let with_usage = request.field("stream_options")["include_usage"] == true;
+        Ok(Answer { api, native, streams: request.streams(), with_usage, fault })
+    }
+
+    fn next_fault(&mut self, api: Api, channel: Channel) -> Result<Option<FaultKind>, Failure> {
+        self.requests += 1;
+        let fault = self.faults.iter().find(|fault| fault.requests.contains(&self.requests));
+        let kind = fault.map(|fault| fault.kind);
+        if let (Some(FaultKind::SocketLimit), Channel::Socket { .. }) = (kind, channel) {
+            let message = "Playback: this WebSocket has reached its time limit; connect again";
+            return Err(Failure::new(400, "websocket_connection_limit_reached", message));
+        }
+        kind.and_then(|kind| kind.refusal(api)).map_or(Ok(kind), Err)
+    }
+
+    fn check(&mut self, request: &Request, channel: Channel) -> Result<(), Failure> {
+        if let Some(id) = request.previous_response_id()
+            && !self.stored.contains(id)
+            && !matches!(channel, Channel::Socket { latest } if latest == Some(id))
+        {
+            let message = format!("Previous response with id '{id}' not found.");
+            return Err(Failure::new(400, "previous_response_not_found", message));
+        }
+        rules::check(request, channel)?;
+        let size = self.meter.size(request.prompt());
+        let window =
+            Prices::bundled().get(&request.prompt().model).and_then(|price| price.max_input_tokens);
+        match window {
+            Some(most) if size > most => {
+                Err(rules::too_long(request.api(), &format!("{size} tokens > {most} maximum")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Bills the prompt. After a search of its own a provider samples again, and bills that too.
+    fn bill(&mut self, request: &Request, reply: &[Block]) -> Usage {
+        let mut bill = |prompt: &Prompt| self.meter.bill(prompt, self.clock);
+        let usage = bill(request.prompt());
+        let Some(last) = reply.iter().rposition(|block| matches!(block, Block::Result(_))) else {
+            return usage;
+        };
+        let mut prompt = request.prompt().clone();
+        prompt.messages.push(Message { role: Role::Assistant, blocks: reply[..=last].to_vec() });
+        if request.api() == Api::Messages && !prompt.marks.is_empty() {
+            let blocks: usize = prompt.messages.iter().map(|message| message.blocks.len()).sum();
+            let lifetime = poundwise_trace::Lifetime::FiveMinutes;
+            prompt.marks.push(Mark { at: Position::Block(blocks - 1), lifetime });
+        }
+        usage + bill(&prompt)
+    }
+}
+
+/// Counts the reply's tokens, cuts it off if they pass `limit`, and gives its blocks.
+fn write(draft: &mut Draft, limit: Option<u64>) -> Vec<Block> {
+    let blocks = |draft: &Draft| {
+        Assembler::whole(draft.api, render::native(draft).to_string().as_bytes()).blocks
+    };
+    let whole = blocks(draft);
+    let counter = Counter::for_model(&draft.offer.prompt.model);
+    draft.usage.output = whole.iter().map(|block| counter.block(block)).sum();
+    draft.usage.reasoning = draft.turn.thinking.as_deref().map(|text| counter.text(text));
+    let Some(limit) = limit.filter(|limit| draft.usage.output > *limit) else { return whole };
+    let first_word = draft.turn.text.as_deref().and_then(|text| text.split_whitespace().next());
+    draft.turn = Turn { text: first_word.map(str::to_owned), ..Turn::default() };
+    (draft.usage, draft.is_cut_off) = (Usage { output: limit, ..Usage::default() }, true);
+    blocks(draft)
+}

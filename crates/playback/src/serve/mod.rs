@@ -1,0 +1,70 @@
+//! The server, on which each attempt has an address of its own.
+
+mod http;
+mod socket;
+
+use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use poundwise_wire::serving::{Server, locked};
+
+use crate::Script;
+use crate::model::Model;
+
+type Models = Arc<Mutex<HashMap<String, Arc<Mutex<Model>>>>>;
+
+/// A model server on a loopback port. It serves until it and all its attempts are dropped.
+#[derive(Clone)]
+pub struct Playback {
+    models: Models,
+    address: SocketAddr,
+    _server: Arc<Server>,
+}
+
+/// One run of a script, with a cache and a clock of its own. Dropping it frees them.
+pub struct Attempt {
+    playback: Playback,
+    name: String,
+    model: Arc<Mutex<Model>>,
+}
+
+impl Playback {
+    /// Starts listening on a free loopback port.
+    pub async fn start() -> io::Result<Self> {
+        let models = Models::default();
+        let router = Router::new().fallback(http::handle).with_state(models.clone());
+        let (server, address) = Server::on_loopback(router).await?;
+        Ok(Self { models, address, _server: Arc::new(server) })
+    }
+
+    /// Starts an attempt. `originals` is the host's folder of the results that levers shorten,
+    /// which tell playback what was hidden. Without it, playback never refetches.
+    pub fn attempt(&self, script: Script, originals: Option<PathBuf>) -> Attempt {
+        let name = format!("{:016x}", rand::random::<u64>());
+        let model = Arc::new(Mutex::new(Model::new(name.clone(), script, originals)));
+        locked(&self.models).insert(name.clone(), model.clone());
+        Attempt { playback: self.clone(), name, model }
+    }
+}
+
+impl Attempt {
+    /// The base URL, for any of the three APIs. Any key is accepted.
+    pub fn url(&self) -> String {
+        format!("http://{}/{}", self.playback.address, self.name)
+    }
+
+    /// Why the script could not be followed, as when it calls a tool that the agent lacks.
+    pub fn problem(&self) -> Option<String> {
+        locked(&self.model).problem.clone()
+    }
+}
+
+impl Drop for Attempt {
+    fn drop(&mut self) {
+        locked(&self.playback.models).remove(&self.name);
+    }
+}

@@ -1,0 +1,1 @@
+//! A conversation with a model, as the built-in agent holds it.

@@ -1,0 +1,254 @@
+//! JSON that can be edited and written back with every untouched byte in place.
+//!
+//! `serde_json` can't do this job: its `Value` forgets spacing, escapes and the spelling of
+//! numbers, and its `RawValue` rescans a request once for each level of nesting.
+
+mod literal;
+mod parse;
+
+use std::borrow::Cow;
+
+use poundwise_trace::Text;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use literal::Literal;
+pub(crate) use parse::parse;
+
+/// A value, with the text that it was read from.
+#[derive(Debug, Default)]
+pub(crate) enum Json<'a> {
+    /// `null`, and what a missing key or index gives.
+    #[default]
+    Null,
+    /// A number or a boolean.
+    Scalar(Cow<'a, str>),
+    String(Literal<'a>),
+    Array(Items<'a>),
+    Object(Items<'a>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Items<'a> {
+    items: Vec<Item<'a>>,
+    /// The space before the closing bracket.
+    padding: &'a str,
+}
+
+#[derive(Debug)]
+struct Item<'a> {
+    /// The space before the comma that precedes this item.
+    gap: &'a str,
+    /// Everything from that comma to the value: space, and in an object the key and the colon.
+    lead: Cow<'a, str>,
+    key: Cow<'a, str>,
+    value: Json<'a>,
+}
+
+/// One level of a path into a document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Step {
+    Key(&'static str),
+    Index(usize),
+}
+
+static NULL: Json<'static> = Json::Null;
+
+impl<'a> Item<'a> {
+    fn element(value: Json<'a>) -> Self {
+        Self { gap: "", lead: "".into(), key: "".into(), value }
+    }
+
+    fn member(key: &str, value: Json<'a>) -> Self {
+        let lead = format!("{}:", Value::from(key)).into();
+        Self { gap: "", lead, key: key.to_owned().into(), value }
+    }
+}
+
+impl<'a> Json<'a> {
+    /// The member called `key`. Of two with one name the last counts, as it does for providers.
+    pub fn at(&self, key: &str) -> &Self {
+        let Self::Object(object) = self else { return &NULL };
+        object.items.iter().rfind(|item| item.key == key).map_or(&NULL, |item| &item.value)
+    }
+
+    pub fn at_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let Self::Object(object) = self else { return None };
+        object.items.iter_mut().rfind(|item| item.key == key).map(|item| &mut item.value)
+    }
+
+    pub fn follow(&mut self, path: &[Step]) -> Option<&mut Self> {
+        path.iter().try_fold(self, |node, step| match step {
+            Step::Key(key) => node.at_mut(key),
+            Step::Index(index) => node.elements_mut().nth(*index),
+        })
+    }
+
+    /// An array's elements. Other values have none.
+    pub fn elements(&self) -> impl DoubleEndedIterator<Item = &Self> + ExactSizeIterator {
+        let items = if let Self::Array(array) = self { &array.items[..] } else { &[] };
+        items.iter().map(|item| &item.value)
+    }
+
+    pub fn elements_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut Self> {
+        let items = if let Self::Array(array) = self { &mut array.items[..] } else { &mut [] };
+        items.iter_mut().map(|item| &mut item.value)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self, Self::Array(_))
+    }
+
+    pub fn is_object(&self) -> bool {
+        matches!(self, Self::Object(_))
+    }
+
+    pub fn is_string(&self) -> bool {
+        matches!(self, Self::String(_))
+    }
+
+    pub fn scalar<T: DeserializeOwned>(&self) -> Option<T> {
+        let Self::Scalar(raw) = self else { return None };
+        serde_json::from_str(raw).ok()
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.scalar() == Some(true)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(literal) = self { Some(literal.as_str()) } else { None }
+    }
+
+    /// A string's content. Other values give an empty string.
+    pub fn str(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    /// Like [`Self::str`], but shared.
+    pub fn text(&self) -> Text {
+        if let Self::String(literal) = self { literal.text().clone() } else { Text::default() }
+    }
+
+    /// The member `type`, which tags nearly every object of these APIs.
+    pub fn kind(&self) -> &str {
+        self.at("type").str()
+    }
+
+    /// Replaces an object's member, or adds it at the end.
+    pub fn set(&mut self, key: &str, value: impl Into<Self>) {
+        if let Some(old) = self.at_mut(key) {
+            *old = value.into();
+        } else if let Self::Object(object) = self {
+            object.items.push(Item::member(key, value.into()));
+        }
+    }
+
+    /// Sets a member of the object called `outer`, which is made if it is missing.
+    pub fn set_within(&mut self, outer: &str, key: &str, value: impl Into<Self>) {
+        if !self.at(outer).is_object() {
+            self.set(outer, Self::Object(Items::default()));
+        }
+        if let Some(object) = self.at_mut(outer) {
+            object.set(key, value);
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Self> {
+        let Self::Object(object) = self else { return None };
+        object.items.extract_if(.., |item| item.key == key).last().map(|item| item.value)
+    }
+
+    pub fn push(&mut self, value: impl Into<Self>) {
+        if let Self::Array(array) = self {
+            array.items.push(Item::element(value.into()));
+        }
+    }
+
+    /// Takes the chosen elements out of an array.
+    pub fn extract(&mut self, mut chosen: impl FnMut(&Self) -> bool) -> Vec<Self> {
+        let Self::Array(array) = self else { return Vec::new() };
+        array.items.extract_if(.., |item| chosen(&item.value)).map(|item| item.value).collect()
+    }
+
+    /// Appends the value's text: as it was read, or `compact`, with no space between tokens.
+    pub fn write(&self, out: &mut String, compact: bool) {
+        let (items, open, close) = match self {
+            Self::Null => return out.push_str("null"),
+            Self::Scalar(raw) => return out.push_str(raw),
+            Self::String(literal) => return out.push_str(literal.raw()),
+            Self::Array(items) => (items, '[', ']'),
+            Self::Object(items) => (items, '{', '}'),
+        };
+        let space = |text| if compact { "" } else { text };
+        out.push(open);
+        for (index, item) in items.items.iter().enumerate() {
+            if index > 0 {
+                out.push_str(space(item.gap));
+                out.push(',');
+            }
+            out.push_str(if compact { item.lead.trim_ascii() } else { &item.lead });
+            item.value.write(out, compact);
+        }
+        out.push_str(space(items.padding));
+        out.push(close);
+    }
+
+    pub fn compact(&self) -> String {
+        let mut out = String::new();
+        self.write(&mut out, true);
+        out
+    }
+
+    pub fn to_value(&self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Scalar(_) => self.scalar().unwrap_or_default(),
+            Self::String(literal) => literal.as_str().into(),
+            Self::Array(_) => self.elements().map(Self::to_value).collect(),
+            Self::Object(object) => {
+                object.items.iter().map(|item| (&*item.key, item.value.to_value())).collect()
+            }
+        }
+    }
+}
+
+impl From<Text> for Json<'_> {
+    fn from(text: Text) -> Self {
+        Self::String(Literal::encode(text))
+    }
+}
+
+impl From<&str> for Json<'_> {
+    fn from(text: &str) -> Self {
+        Text::from(text).into()
+    }
+}
+
+impl From<&Value> for Json<'_> {
+    fn from(value: &Value) -> Self {
+        match value {
+            Value::Null => Self::Null,
+            Value::Bool(_) | Value::Number(_) => Self::Scalar(value.to_string().into()),
+            Value::String(text) => text.as_str().into(),
+            Value::Array(values) => {
+                let items = values.iter().map(|value| Item::element(value.into())).collect();
+                Self::Array(Items { items, padding: "" })
+            }
+            Value::Object(members) => {
+                let items = members.iter().map(|(key, value)| Item::member(key, value.into()));
+                Self::Object(Items { items: items.collect(), padding: "" })
+            }
+        }
+    }
+}
+
+impl From<Value> for Json<'_> {
+    fn from(value: Value) -> Self {
+        (&value).into()
+    }
+}

@@ -1,0 +1,123 @@
+//! Applies a lever's edits to a request's JSON.
+
+use std::collections::{HashMap, VecDeque};
+
+use poundwise_trace::{Block, Edit, Position, Text};
+
+use super::reading::is_text;
+use super::{Request, RequestError, marks};
+use crate::Api;
+use crate::json::Json;
+
+impl Request<'_> {
+    /// Makes the edits. Their positions refer to the prompt as it is now. An edit of something
+    /// that the request doesn't carry, such as a result that the provider holds, is skipped.
+    pub fn apply(&mut self, edits: &[Edit]) -> Result<(), RequestError> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.replace_results(edits);
+        // Marks and deferral move parts, so they come after the edits that need the old places.
+        let mut ordered: Vec<&Edit> = edits.iter().collect();
+        ordered.sort_by_key(|edit| match edit {
+            Edit::Lifetime(_) => 1,
+            Edit::Marks(_) => 2,
+            Edit::DeferTools { .. } => 3,
+            _ => 0,
+        });
+        let lifetime = edits.iter().rev().find_map(|edit| match edit {
+            Edit::Lifetime(lifetime) => Some(*lifetime),
+            _ => None,
+        });
+        for edit in ordered {
+            match edit {
+                Edit::Result { .. } => {}
+                Edit::System { index, text } => self.replace_system(*index, text),
+                Edit::Description { tool, text } => self.replace_description(tool, text),
+                Edit::Model(model) => self.root.set("model", model.as_str()),
+                Edit::Effort(effort) => self.set_effort(effort),
+                Edit::Lifetime(lifetime) => self.set_lifetime(*lifetime)?,
+                Edit::Marks(marks) => {
+                    let mut marks = marks.clone();
+                    for mark in &mut marks {
+                        mark.lifetime = lifetime.unwrap_or(mark.lifetime);
+                    }
+                    self.replace_marks(&marks);
+                }
+                Edit::DeferTools { names, namespaces, add_search } => {
+                    self.defer(names, namespaces, *add_search)?;
+                }
+            }
+        }
+        self.read_again();
+        Ok(())
+    }
+
+    fn replace_results(&mut self, edits: &[Edit]) {
+        // Small servers reuse call ids. The edits for one id then go to its results in order.
+        let mut texts: HashMap<&str, VecDeque<&Text>> = HashMap::new();
+        for edit in edits {
+            if let Edit::Result { call_id, text, .. } = edit {
+                texts.entry(call_id).or_default().push_back(text);
+            }
+        }
+        let field = if self.api == Api::Responses { "output" } else { "content" };
+        let blocks = self.prompt.messages.iter().flat_map(|message| &message.blocks);
+        for (block, place) in blocks.zip(&self.places.blocks) {
+            if let Block::Result(result) = block
+                && !place.is_empty()
+                && let Some(text) = texts.get_mut(&*result.call_id).and_then(VecDeque::pop_front)
+                && *text != result.text
+                && let Some(content) = self.root.follow(place).and_then(|node| node.at_mut(field))
+            {
+                replace_text(content, text, self.api);
+            }
+        }
+    }
+
+    fn replace_system(&mut self, index: usize, text: &Text) {
+        let place = self.places.get(Position::System(index));
+        match place.and_then(|place| self.root.follow(place)) {
+            Some(node) if node.is_string() => *node = text.clone().into(),
+            Some(node) => node.set("text", text.clone()),
+            None => {}
+        }
+    }
+
+    fn replace_description(&mut self, tool: &str, text: &Text) {
+        let index = self.prompt.setup.tools.iter().position(|offered| offered.name == tool);
+        let place = index.and_then(|index| self.places.get(Position::Tool(index)));
+        if let Some(node) = place.and_then(|place| self.root.follow(place)) {
+            node.set("description", text.clone());
+        }
+    }
+
+    fn set_effort(&mut self, effort: &str) {
+        match self.api {
+            Api::Messages => self.root.set_within("output_config", "effort", effort),
+            Api::Responses => self.root.set_within("reasoning", "effort", effort),
+            Api::Chat => self.root.set("reasoning_effort", effort),
+        }
+    }
+}
+
+/// Puts `text` in a result's first text part and drops the other text parts. Images stay, and so
+/// does a cache mark on any part.
+fn replace_text(content: &mut Json, text: &Text, api: Api) {
+    if content.is_string() {
+        *content = text.clone().into();
+        return;
+    }
+    let mut seen = false;
+    let dropped = content.extract(|part| is_text(part) && std::mem::replace(&mut seen, true));
+    let Some(part) = content.elements_mut().find(|part| is_text(part)) else { return };
+    part.set("text", text.clone());
+    let key = marks::marker_key(api);
+    if let Some(marker) = dropped.into_iter().filter_map(|mut part| part.remove(key)).last() {
+        part.set(key, marker);
+    }
+    // Anthropic refuses an empty text part, though it takes a result with no parts.
+    if api == Api::Messages && text.is_empty() {
+        content.extract(is_text);
+    }
+}
