@@ -1,0 +1,147 @@
+//! Agents that run inside the sandbox, unpatched, with the gateway as their provider.
+
+mod adapter;
+
+use std::collections::BTreeMap;
+
+use poundwise_sandbox::Exec;
+use poundwise_variant::Variant;
+use poundwise_wire::Api;
+use serde_json::json;
+
+pub use adapter::{Adapter, SharedCache};
+
+use crate::{Error, Harness, McpServer};
+
+/// What every outside agent gets: the gateway in place of both providers.
+const ENV: [(&str, &str); 5] = [
+    ("ANTHROPIC_BASE_URL", "{url}"),
+    ("ANTHROPIC_API_KEY", "{token}"),
+    ("OPENAI_BASE_URL", "{url}/v1"),
+    ("OPENAI_API_KEY", "{token}"),
+    ("POUNDWISE_MODEL", "{model}"),
+];
+
+/// One trial, as an outside agent sees it.
+#[derive(Debug, Clone, Copy)]
+pub struct Launch<'a> {
+    /// The gateway's address inside the sandbox, without `/v1`.
+    pub url: &'a str,
+    /// The trial's token.
+    pub token: &'a str,
+    /// The API to speak.
+    pub api: Api,
+    /// The model, as the provider names it.
+    pub model: &'a str,
+    /// Its `args`, `env` and `transport` are applied here.
+    pub variant: &'a Variant,
+    /// The task.
+    pub instruction: &'a str,
+    /// Where the sandbox has the task as a file.
+    pub instruction_file: &'a str,
+    /// The task's MCP servers.
+    pub mcp_servers: &'a [McpServer],
+}
+
+impl Launch<'_> {
+    /// The command that runs a well-known agent.
+    pub fn adapter(&self, adapter: &Adapter) -> Result<Exec, Error> {
+        let (mut argv, mut env) = (adapter.command.clone(), adapter.env.clone());
+        for additions in adapter.additions(self.api, self.variant, !self.mcp_servers.is_empty())? {
+            argv.extend(additions.args.clone());
+            env.extend(additions.env.clone());
+        }
+        let stdin = if adapter.instruction_on_stdin { self.instruction.into() } else { Vec::new() };
+        Ok(Exec { stdin, ..self.exec(&argv, env) })
+    }
+
+    /// The command that runs the user's own harness.
+    pub fn own(&self, harness: &Harness) -> Exec {
+        self.exec(&harness.command, BTreeMap::new())
+    }
+
+    fn exec(&self, argv: &[String], env: BTreeMap<String, String>) -> Exec {
+        let argv = argv.iter().chain(&self.variant.args).map(|argument| self.fill(argument));
+        let common = ENV.map(|(name, value)| (name.to_owned(), value.to_owned()));
+        let env = common.into_iter().chain(env).chain(self.variant.env.clone());
+        let env = env.map(|(name, value)| (name, self.fill(&value))).collect();
+        Exec { env, merge_stderr: true, ..Exec::new(argv) }
+    }
+
+    /// Fills each `{name}` once, so that braces in an instruction stay text. Others are left alone.
+    fn fill(&self, template: &str) -> String {
+        let mut pieces = template.split('{');
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            filled += &match piece
+                .split_once('}')
+                .and_then(|(name, rest)| Some((self.value(name)?, rest)))
+            {
+                Some((value, rest)) => value + rest,
+                None => format!("{{{piece}"),
+            };
+        }
+        filled
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        Some(match name {
+            "url" => self.url.into(),
+            "token" => self.token.into(),
+            "model" => self.model.into(),
+            "instruction" => self.instruction.into(),
+            "instruction_file" => self.instruction_file.into(),
+            "mcp_json" => json!({ "mcpServers": self.mcp_table() }).to_string(),
+            "mcp_toml" => toml::Value::try_from(self.mcp_table()).ok()?.to_string(),
+            _ => return None,
+        })
+    }
+
+    fn mcp_table(&self) -> BTreeMap<&str, serde_json::Value> {
+        let servers = self.mcp_servers.iter().filter_map(|server| {
+            let (command, args) = server.argv.split_first()?;
+            Some((server.name.as_str(), json!({ "command": command, "args": args })))
+        });
+        servers.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn launch(variant: &Variant, api: Api) -> Launch<'_> {
+        Launch {
+            url: "http://127.0.0.1:9",
+            token: "trial-token",
+            api,
+            model: "m",
+            variant,
+            instruction: "print {token}",
+            instruction_file: "/task.md",
+            mcp_servers: &[],
+        }
+    }
+
+    #[test]
+    fn an_own_harness_gets_the_gateway_and_its_instruction_as_text() {
+        let variant = Variant { args: vec!["--lean".into()], ..Variant::default() };
+        let command =
+            ["./agent", "{instruction}", "{instruction_file}", "{other}"].map(String::from).into();
+        let exec = launch(&variant, Api::Messages).own(&Harness {
+            repo: None,
+            build: Vec::new(),
+            command,
+        });
+        assert_eq!(exec.argv, ["./agent", "print {token}", "/task.md", "{other}", "--lean"]);
+        assert_eq!(exec.env["OPENAI_BASE_URL"], "http://127.0.0.1:9/v1");
+        assert_eq!(exec.env["ANTHROPIC_API_KEY"], "trial-token");
+    }
+
+    #[test]
+    fn an_agent_is_refused_an_api_that_it_lacks() {
+        let codex = Adapter::all().iter().find(|adapter| adapter.name == "codex").unwrap();
+        let error = launch(&Variant::default(), Api::Messages).adapter(codex).unwrap_err();
+        assert!(error.to_string().ends_with("that it can: Responses"), "{error}");
+    }
+}
