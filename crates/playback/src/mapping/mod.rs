@@ -1,11 +1,23 @@
 //! Maps a script's calls onto whichever tools a request offers.
+//!
+//! A call takes the first spelling that fits an offered tool's schema. Failing that it becomes a
+//! shell command, which every coding agent can run.
 
-use poundwise_trace::{Block, ToolCall};
+mod jobs;
+mod shell;
+mod spellings;
+
+use poundwise_trace::Block;
 use poundwise_wire::ToolStyle;
 use serde_json::{Value, json};
 
+pub(crate) use jobs::{JobNews, job_news};
+
 use crate::offer::Offer;
 use crate::script::Call;
+
+/// What mini-swe-agent asks its model to print when the work is done.
+const SUBMIT: &str = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 
 /// A call in one agent's terms.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,6 +28,28 @@ pub(crate) struct Invocation {
     pub arguments: Value,
 }
 
+impl Invocation {
+    /// Arguments that are null are left out.
+    fn new(name: impl Into<String>, mut arguments: Value) -> Self {
+        arguments
+            .as_object_mut()
+            .into_iter()
+            .for_each(|all| all.retain(|_, value| !value.is_null()));
+        Self { name: name.into(), arguments }
+    }
+
+    /// Whether the tool is offered, and takes each of these arguments.
+    fn fits(&self, offer: Offer) -> bool {
+        offer.tool(&self.name).is_some_and(|(tool, _)| {
+            let schema: Value = serde_json::from_str(&tool.schema).unwrap_or_default();
+            let mut given = self.arguments.as_object().into_iter().flatten();
+            schema["properties"]
+                .as_object()
+                .is_none_or(|known| given.all(|(name, _)| known.contains_key(name)))
+        })
+    }
+}
+
 /// Whether a request that starts a conversation is a side request, such as one for a title.
 pub(crate) fn is_side_request(offer: Offer) -> bool {
     offer.forms.is_empty()
@@ -23,51 +57,34 @@ pub(crate) fn is_side_request(offer: Offer) -> bool {
 
 /// Whether subagents can be started. If not, their steps become the caller's own.
 pub(crate) fn has_subagents(offer: Offer) -> bool {
-    offer.tool("subagent").is_some()
+    let call =
+        Call::Subagent { kind: String::new(), prompt: String::new(), steps: Vec::new(), thread: 0 };
+    spellings::of(&call).iter().any(|spelling| spelling.fits(offer))
 }
 
 /// The agent's way to make a call. The tool may be deferred, or not offered until a search finds
 /// it. `wait` never comes here.
-pub(crate) fn translate(call: &Call, _offer: Offer) -> Invocation {
-    let ToolCall { name, arguments, .. } = call.builtin();
-    Invocation { name, arguments: Value::clone(&arguments) }
+pub(crate) fn translate(call: &Call, offer: Offer) -> Invocation {
+    let mut spellings = spellings::of(call);
+    match spellings.iter().position(|spelling| spelling.fits(offer)) {
+        Some(index) => spellings.swap_remove(index),
+        None => shell::translate(call, offer).unwrap_or_else(|| spellings.swap_remove(0)),
+    }
 }
 
-/// The agent's own way to search for the tool called `_name`, if it has one.
-pub(crate) fn search(_name: &str, query: &str, offer: Offer) -> Option<Invocation> {
+/// The agent's own way to search for the tool called `name`, if it has one.
+pub(crate) fn search(name: &str, query: &str, offer: Offer) -> Option<Invocation> {
+    if offer.is_loaded("ToolSearch") {
+        // Claude Code lists deferred tools by name, so its model asks for them by name.
+        return Some(Invocation::new("ToolSearch", json!({ "query": format!("select:{name}") })));
+    }
     let offered = offer.styled(ToolStyle::ClientSearch).is_some() || offer.is_loaded("tool_search");
-    offered.then(|| Invocation { name: "tool_search".into(), arguments: json!({ "query": query }) })
+    offered.then(|| Invocation::new("tool_search", json!({ "query": query })))
 }
 
 /// The call with which the agent must be told that the work is done, if words are not enough.
-pub(crate) fn finish(_offer: Offer) -> Option<Invocation> {
-    None
-}
-
-/// What a block tells of a background job. If no job is ever `Started`, `wait` is skipped.
-pub(crate) enum JobNews {
-    Started(u64),
-    /// The agent says that it has finished, but not with what result.
-    Finished(u64),
-    /// Its whole result is in the conversation.
-    Read(u64),
-}
-
-/// `call` is the call that the block answers, if it is a result.
-pub(crate) fn job_news(block: &Block, call: Option<&ToolCall>) -> Option<JobNews> {
-    let number = |text: &str, before, after| {
-        text.trim().strip_prefix(before)?.strip_suffix(after)?.parse().ok()
-    };
-    match (block, call) {
-        (Block::User { text }, _) => number(text, "Job ", " finished.").map(JobNews::Finished),
-        (Block::Result(result), Some(call)) if call.name == "read_job" => {
-            let id = call.arguments["id"].as_u64()?;
-            let is_running = result.text.starts_with(&format!("Job {id} is still running"));
-            (!is_running).then_some(JobNews::Read(id))
-        }
-        (Block::Result(result), Some(call)) if call.arguments["background"] == true => {
-            number(&result.text, "Started job ", ".").map(JobNews::Started)
-        }
-        _ => None,
-    }
+pub(crate) fn finish(offer: Offer) -> Option<Invocation> {
+    let is_asked =
+        offer.blocks().any(|block| matches!(block, Block::User { text } if text.contains(SUBMIT)));
+    is_asked.then(|| shell::run(&format!("echo {SUBMIT}"), offer))?
 }
