@@ -33,6 +33,13 @@ impl Budget {
         Self { limit: limit_usd, ledger: watch::Sender::default(), turn: Mutex::new(()) }
     }
 
+    /// Reads an amount of dollars from the command line.
+    pub fn parse_usd(text: &str) -> Result<f64, &'static str> {
+        let usd = text.trim().trim_start_matches('$').parse().ok();
+        usd.filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+            .ok_or("give an amount above 0, such as 2.50")
+    }
+
     /// Counts money that was spent earlier, as by a run that is being resumed.
     pub fn charge(&self, usd: f64) {
         self.ledger.send_modify(|ledger| ledger.spent += usd);

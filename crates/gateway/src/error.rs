@@ -1,9 +1,9 @@
-//! Why a gateway or a session can't start.
+//! Why a gateway, a session or a wrapped command can't start.
 
 use std::io;
 use std::path::PathBuf;
 
-/// Why a gateway or a session can't start.
+/// Why a gateway, a session or a wrapped command can't start.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// No loopback port could be opened.
@@ -17,6 +17,36 @@ pub enum Error {
         /// Why.
         cause: io::Error,
     },
+    /// An upstream's address or key is wrong.
+    #[error("{named_by}: {cause}")]
+    Endpoint {
+        /// The option or variables that gave them.
+        named_by: String,
+        /// What is wrong.
+        cause: poundwise_wire::EndpointError,
+    },
+    /// The variable that should hold a key is not set.
+    #[error("${0} is not set; export the server's API key in it")]
+    MissingKey(String),
+    /// The wrapped command could not be run.
+    #[error("can't run {}: {cause}", program.display())]
+    Program {
+        /// The program.
+        program: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// A trace could not be stored.
+    #[error("can't write to {}: {cause}; choose another folder with --out", path.display())]
+    Write {
+        /// Where.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The variant sets a key that only an experiment can honour.
+    #[error("the variant's `{0}` changes how the agent is set up, which only `poundwise run` does")]
+    NeedsRun(&'static str),
     /// The variant is wrong.
     #[error(transparent)]
     Variant(#[from] poundwise_variant::Error),

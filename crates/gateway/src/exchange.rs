@@ -62,7 +62,7 @@ impl Exchange {
     /// end, because its next request builds on it.
     pub fn settle(mut self, reply: Reply, ended_by: EndedBy) {
         let duration = self.began.elapsed();
-        let failure = reply.end.as_ref().err().map(|failure| self.redacted(failure));
+        let failure = reply.end.as_ref().err().map(|failure| self.trial.redacted(failure));
         let billed = reply.usage.is_some()
             || reply.id.is_some()
             || failure.as_ref().is_none_or(Failure::may_be_billed);
@@ -134,12 +134,6 @@ impl Exchange {
         if ended_by == EndedBy::Provider && !is_side_call {
             state.last_failure = failure.cloned();
         }
-    }
-
-    fn redacted(&self, failure: &Failure) -> Failure {
-        let upstream = self.trial.upstreams.of(self.outgoing.api.provider());
-        let message = upstream.map(|upstream| upstream.redact(&failure.message));
-        Failure { message: message.unwrap_or_default(), ..failure.clone() }
     }
 }
 

@@ -26,10 +26,12 @@ mod exchange;
 mod gateway;
 mod record;
 mod rewrite;
+mod secrets;
 mod serve;
 mod session;
 mod settings;
 mod trial;
+pub mod wrap;
 
 pub use budget::Budget;
 pub use error::Error;

@@ -1,8 +1,10 @@
 //! Applies a trial's levers to the bytes of its requests.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
 use bytes::Bytes;
 use poundwise_billing::Price;
@@ -11,6 +13,7 @@ use poundwise_trace::{Block, Edit, Original, Prompt, Text};
 use poundwise_variant::{Compress, Lever, Levers, Mode, ORIGINALS, Variant};
 use poundwise_wire::{Api, Chains, Link, Request};
 
+use crate::secrets::Secrets;
 use crate::{Error, Settings, Stopped};
 
 /// A beta header can widen a model's window to this many tokens, whatever the price table says.
@@ -25,11 +28,11 @@ pub(crate) struct Rewriter {
     pub chains: Chains,
     originals: Option<PathBuf>,
     saved: HashSet<String>,
+    secrets: Arc<Secrets>,
 }
 
 /// What is known of a request as it is sent.
 pub(crate) struct Outgoing {
-    pub api: Api,
     pub prompt: Prompt,
     pub bytes: usize,
     pub max_output: Option<u64>,
@@ -67,7 +70,7 @@ fn lever_failed(error: impl ToString) -> Refusal {
 }
 
 impl Rewriter {
-    pub fn new(settings: &Settings) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, secrets: Arc<Secrets>) -> Result<Self, Error> {
         let originals = settings.originals.as_ref();
         let folder = originals.map_or(ORIGINALS, |originals| &originals.for_agent);
         let mut levers = Levers::new(&settings.variant, folder)?;
@@ -80,6 +83,7 @@ impl Rewriter {
             chains: Chains::default(),
             originals: originals.map(|originals| originals.on_host.clone()),
             saved: HashSet::new(),
+            secrets,
         })
     }
 
@@ -110,7 +114,6 @@ impl Rewriter {
         request.apply(&edits).map_err(lever_failed)?;
         let sent = if edits.is_empty() { body.clone() } else { request.body().into() };
         let mut outgoing = Outgoing {
-            api,
             bytes: sent.len(),
             max_output: request.max_output(),
             history_is_missing: request.history_is_missing(),
@@ -151,14 +154,21 @@ impl Rewriter {
             return Err(lever_failed("it shortens results, but has no folder for their originals"));
         };
         let path = folder.join(name);
-        fs::create_dir_all(folder).and_then(|()| fs::write(&path, &*original.text)).map_err(
-            |error| {
-                Refusal::Stop(Stopped::Storage(format!("can't write {}: {error}", path.display())))
-            },
-        )?;
+        write_privately(folder, &path, &self.secrets.redact(&original.text)).map_err(|error| {
+            Refusal::Stop(Stopped::Storage(format!("can't write {}: {error}", path.display())))
+        })?;
         self.saved.insert(original.path.clone());
         Ok(())
     }
+}
+
+/// The file appears whole and readable only by the user, and replaces any link of that name.
+fn write_privately(folder: &Path, path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(path)?;
+    Ok(())
 }
 
 fn result_texts(prompt: &Prompt) -> impl Iterator<Item = &Text> {

@@ -87,17 +87,24 @@ impl Session {
 
     /// The trace so far.
     pub fn trace(&self) -> Trace {
-        locked(&self.trial.state).recorder.trace()
+        let mut trace = locked(&self.trial.state).recorder.trace();
+        self.trial.secrets.redact_trace(&mut trace);
+        trace
+    }
+
+    pub(crate) fn requests_recorded(&self) -> usize {
+        locked(&self.trial.state).recorder.requests()
     }
 
     /// Cuts off and settles the requests in flight, and gives what was recorded.
     pub async fn finish(self) -> Recording {
         self.trial.close();
         self.trial.settled().await;
+        let trace = self.trace();
         let triggered = locked(&self.trial.rewriter).triggered();
         let state = locked(&self.trial.state);
         Recording {
-            trace: state.recorder.trace(),
+            trace,
             triggered,
             stopped: self.trial.stop_reason(),
             last_failure: state.last_failure.clone(),

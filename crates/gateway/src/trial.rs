@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use poundwise_wire::serving::locked;
-use poundwise_wire::{Api, Failure};
+use poundwise_wire::{Api, Endpoint, Failure};
 use tokio::sync::watch;
 
 use crate::budget::Reservation;
@@ -13,10 +13,12 @@ use crate::exchange::Exchange;
 use crate::gateway::Shared;
 use crate::record::Recorder;
 use crate::rewrite::{Outgoing, Refusal, Rewriter};
+use crate::secrets::Secrets;
 use crate::{Error, Event, Limits, Observer, Settings, Stopped, Upstreams};
 
 pub(crate) struct Trial {
     pub token: String,
+    pub secrets: Arc<Secrets>,
     pub shared: Arc<Shared>,
     pub upstreams: Upstreams,
     pub rewriter: Mutex<Rewriter>,
@@ -55,9 +57,15 @@ impl Work {
 
 impl Trial {
     pub fn new(shared: Arc<Shared>, settings: Settings) -> Result<Self, Error> {
-        let rewriter = Rewriter::new(&settings)?;
+        let token = format!("pw-{:032x}", rand::random::<u128>());
+        let secrets = Arc::new(Secrets::default());
+        let Upstreams { anthropic, openai } = &settings.upstreams;
+        let keys = anthropic.iter().chain(openai).filter_map(Endpoint::key);
+        keys.chain([token.as_str()]).for_each(|secret| secrets.add(secret));
+        let rewriter = Rewriter::new(&settings, secrets.clone())?;
         Ok(Self {
-            token: format!("pw-{:032x}", rand::random::<u128>()),
+            token,
+            secrets,
             shared,
             upstreams: settings.upstreams,
             blocks: rewriter.runs_programs(),
@@ -68,6 +76,11 @@ impl Trial {
             stopped: watch::Sender::default(),
             closed: watch::Sender::default(),
         })
+    }
+
+    /// The failure without any credential that a server quoted in it.
+    pub fn redacted(&self, failure: &Failure) -> Failure {
+        Failure { message: self.secrets.redact(&failure.message).into_owned(), ..failure.clone() }
     }
 
     pub fn work(&self) -> Work {

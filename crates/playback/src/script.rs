@@ -147,8 +147,9 @@ impl Step {
 }
 
 impl Script {
-    /// Reads a `playback.toml`.
+    /// Reads a script's file, or the `playback.toml` in a folder.
     pub fn load(path: &Path) -> Result<Self, ScriptError> {
+        let path = &if path.is_dir() { path.join("playback.toml") } else { path.to_owned() };
         Self::parse(&poundwise_variant::read_text(path)?, path)
     }
 

@@ -84,16 +84,9 @@ impl Endpoint {
         Ok(Self { client, base, key })
     }
 
-    /// Whether the endpoint has a key of its own.
-    pub fn has_key(&self) -> bool {
-        self.key.is_some()
-    }
-
-    /// `text` without the key, which some servers quote in their errors.
-    pub fn redact(&self, text: &str) -> String {
-        // A placeholder as short as `x`, which local servers accept, is no secret.
-        let secret = self.key.as_deref().filter(|key| key.len() >= 8);
-        secret.map_or_else(|| text.to_owned(), |key| text.replace(key, "[redacted]"))
+    /// The key, if the endpoint has one of its own.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
     }
 
     /// The address of `path`, which starts with `/v1`. As in the providers' own clients, an

@@ -71,6 +71,10 @@ impl Recorder {
             .saturating_add(HIDDEN_TOKENS + IMAGE_TOKENS * images.count() as u64 + loadable as u64)
     }
 
+    pub fn requests(&self) -> usize {
+        self.strands.iter().map(|strand| strand.thread.requests.len()).sum()
+    }
+
     pub fn trace(&self) -> Trace {
         let threads = self.strands.iter().map(|strand| strand.thread.clone()).collect();
         Trace {

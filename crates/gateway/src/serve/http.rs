@@ -154,7 +154,7 @@ impl Call {
         {
             body.extend_from_slice(&piece);
         }
-        let body = self.upstream.redact(&String::from_utf8_lossy(&body));
+        let body = self.trial.secrets.redact(&String::from_utf8_lossy(&body)).into_owned();
         let (status, mut headers) = (response.status(), end_to_end(response.headers()));
         // An agent that followed a redirect would leave the gateway behind.
         headers.remove(axum::http::header::LOCATION);

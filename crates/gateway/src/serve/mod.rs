@@ -69,6 +69,7 @@ async fn handle(State(door): State<Door>, request: Request) -> Response {
     let target = parts.uri.query().map_or_else(|| path.clone(), |query| format!("{path}?{query}"));
     let mut headers = end_to_end(&parts.headers);
     remove_if(&mut headers, |_, value| value.contains(&trial.token));
+    credentials(&headers).for_each(|credential| trial.secrets.add(credential));
     let call = Call { trial, upstream, api, method: parts.method.clone(), target, headers };
     let answer = match route {
         Route::Model(_) => http::model(call, body).await,
@@ -90,10 +91,7 @@ impl Door {
         if let Some(trial) = self.find(first) {
             return Some((trial, &path[1 + first.len()..]));
         }
-        let keys = ["x-api-key", "authorization", "api-key"];
-        let values = keys.iter().filter_map(|key| parts.headers.get(*key)?.to_str().ok());
-        let mut tokens = values.filter_map(|value| value.split_whitespace().next_back());
-        tokens.find_map(|token| self.find(token)).map(|trial| (trial, path))
+        credentials(&parts.headers).find_map(|token| self.find(token)).map(|trial| (trial, path))
     }
 
     fn find(&self, token: &str) -> Option<Arc<Trial>> {
@@ -103,6 +101,11 @@ impl Door {
             Self::Private(trial) => (trial.token == token).then(|| trial.clone()),
         }
     }
+}
+
+fn credentials(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let names = ["x-api-key", "authorization", "api-key"].into_iter();
+    names.filter_map(|name| headers.get(name)?.to_str().ok()?.split_whitespace().next_back())
 }
 
 fn route(method: &Method, path: &str, dialect: Api) -> Option<Route> {

@@ -9,7 +9,7 @@ use axum::response::Response;
 use bytes::Bytes;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
-use poundwise_wire::{Api, Assembler, Endpoint, Failure, Reply, Socket};
+use poundwise_wire::{Api, Assembler, Failure, Reply, Socket};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::mpsc;
@@ -32,24 +32,24 @@ type Lanes = HashMap<String, VecDeque<(Exchange, Assembler)>>;
 pub(super) async fn open(call: Call, mut parts: Parts) -> Result<Response, Failure> {
     let Call { trial, upstream, headers, .. } = call;
     let upgrade = upgrade(&mut parts).await?;
-    let provider = upstream.connect(headers).await.map_err(|mut failure| {
-        failure.message = upstream.redact(&failure.message);
+    let provider = upstream.connect(headers).await.map_err(|failure| {
+        let failure = trial.redacted(&failure);
         locked(&trial.state).last_failure = Some(failure.clone());
         failure
     })?;
     let accepted = end_to_end(provider.headers());
-    let mut response = upgrade.on_upgrade(move |agent| converse(trial, upstream, agent, provider));
+    let mut response = upgrade.on_upgrade(move |agent| converse(trial, agent, provider));
     response.headers_mut().extend(accepted);
     Ok(response)
 }
 
 /// Admission runs beside the relay, because a request may wait for money that only the end of an
 /// earlier reply on this same socket will free.
-async fn converse(trial: Arc<Trial>, upstream: Endpoint, agent: WebSocket, provider: Socket) {
+async fn converse(trial: Arc<Trial>, agent: WebSocket, provider: Socket) {
     let mut work = trial.work();
     let (to_agent, from_agent) = agent.split();
     let (orders, mut ordered) = mpsc::unbounded_channel();
-    let mut relay = Relay { upstream, to_agent, provider, lanes: Lanes::new() };
+    let mut relay = Relay { trial: trial.clone(), to_agent, provider, lanes: Lanes::new() };
     let (cause, ended_by) = tokio::select! {
         biased;
         failure = work.cancelled() => (failure, EndedBy::Agent),
@@ -107,7 +107,7 @@ async fn admit_all(
 }
 
 struct Relay {
-    upstream: Endpoint,
+    trial: Arc<Trial>,
     to_agent: SplitSink<WebSocket, Message>,
     provider: Socket,
     lanes: Lanes,
@@ -161,6 +161,6 @@ impl Relay {
                 exchange.settle(assembler.finish(), EndedBy::Provider);
             }
         }
-        if is_error { self.upstream.redact(&text) } else { text }
+        if is_error { self.trial.secrets.redact(&text).into_owned() } else { text }
     }
 }
