@@ -33,8 +33,7 @@ static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap
 
 pub(crate) async fn start(spec: &Spec) -> Result<Supervisor, Error> {
     let program = PROGRAM.as_ref().ok_or(Error::NotInstalled(Kind::Bubblewrap))?;
-    let folder = tempfile::Builder::new().prefix("poundwise-").tempdir();
-    let folder = folder.map_err(Error::during("make a folder"))?;
+    let folder = spec.own_folder()?;
 
     let mut command = Command::new(program);
     // As process 1 the shell can't be signalled from inside, and its exit kills all the rest.

@@ -8,7 +8,7 @@ use crate::{Error, Kind, Spec};
 pub(crate) async fn start(spec: &Spec) -> Result<Supervisor, Error> {
     let failed = Error::during("make a folder");
     let bash = which::which("bash").map_err(|_| Error::NotInstalled(Kind::None))?;
-    let folder = tempfile::Builder::new().prefix("poundwise-").tempdir().map_err(failed)?;
+    let folder = spec.own_folder()?;
     let [fresh_home, temporary] = ["home", "tmp"].map(|name| folder.path().join(name));
     std::fs::create_dir(&fresh_home).and(std::fs::create_dir(&temporary)).map_err(failed)?;
 

@@ -108,6 +108,8 @@ pub struct Spec {
     pub toolchains: Vec<Toolchain>,
     /// Host folders that must stay out of sight even if they lie in a system folder or toolchain.
     pub hidden: Vec<PathBuf>,
+    /// The host folder under which the sandbox keeps its own files. The default is the system's.
+    pub scratch: Option<PathBuf>,
     /// The environment, beyond `HOME`, `PATH` and a UTF-8 locale. The host's is never inherited.
     pub env: BTreeMap<String, String>,
     /// Whether there is any network beyond a private loopback.
@@ -129,6 +131,7 @@ impl Spec {
             mounts: Vec::new(),
             toolchains: Vec::new(),
             hidden: Vec::new(),
+            scratch: None,
             env: BTreeMap::new(),
             network: false,
             image: None,
@@ -158,6 +161,12 @@ impl Spec {
             let rest = host.strip_prefix(&mount.host).ok()?;
             Some(mount.inside.components().chain(rest.components()).collect())
         })
+    }
+
+    /// A new folder for the sandbox's own files.
+    pub(crate) fn own_folder(&self) -> Result<tempfile::TempDir, crate::Error> {
+        let parent = self.scratch.clone().unwrap_or_else(std::env::temp_dir);
+        tempfile::TempDir::with_prefix_in("poundwise-", parent).map_err(crate::Error::during("make a folder"))
     }
 
     /// The whole environment, given where the home is and the `PATH` that follows the toolchains.
