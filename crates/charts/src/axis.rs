@@ -4,6 +4,7 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 use poundwise_present::number;
 
+use crate::Colour;
 use crate::text::Font;
 
 /// Values beyond this size are drawn at the edge, which keeps the arithmetic on scales finite.
@@ -34,6 +35,7 @@ pub struct Axis {
     pub(crate) log: bool,
     pub(crate) rules: Vec<(f64, Option<String>)>,
     pub(crate) included: Vec<f64>,
+    pub(crate) colour: Option<Colour>,
 }
 
 /// An axis that has been fitted to its data and given pixels.
@@ -106,7 +108,8 @@ fn compact(size: f64) -> String {
 impl Axis {
     /// A linear axis. The title should name the unit where the ticks don't.
     pub fn new(title: impl Into<String>, unit: Unit) -> Self {
-        Self { title: title.into(), unit, log: false, rules: Vec::new(), included: Vec::new() }
+        let (rules, included) = Default::default();
+        Self { title: title.into(), unit, log: false, rules, included, colour: None }
     }
 
     /// Makes the axis logarithmic. Values that are not positive are drawn at its low end.
@@ -128,6 +131,12 @@ impl Axis {
     pub fn including(mut self, values: impl IntoIterator<Item = f64>) -> Self {
         self.included.extend(values);
         self
+    }
+
+    /// Gives one colour to a panel of rows. Each row keeps only its opacity.
+    #[must_use]
+    pub fn coloured(self, colour: Colour) -> Self {
+        Self { colour: Some(colour), ..self }
     }
 
     /// Fits the axis around the values, with a little air, between two pixel positions.

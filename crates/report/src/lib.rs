@@ -1,1 +1,56 @@
-//! Reports and trends from comparisons.
+//! Reports that people forward: a page, a summary and plots for a comparison, and the nightly trend.
+//!
+//! The main type is [`Experiment`]: a comparison with the trials behind it. [`write`] turns one or
+//! more into a folder. Prompts and tool output reach the page only through a [`Detail`] that was
+//! made with transcripts.
+//!
+//! ```
+//! use poundwise_metrics::Trial;
+//! use poundwise_report::{Experiment, Options};
+//!
+//! let trial = |variant: &str, cost| Trial {
+//!     task: Some("fix-parser".into()),
+//!     variant: Some(variant.into()),
+//!     cost_usd: Some(cost),
+//!     ..Trial::default()
+//! };
+//! let trials = [trial("base", 0.5), trial("lean", 0.4)];
+//! let comparison = poundwise_compare::compare(&trials, &Default::default())?;
+//! let experiment =
+//!     Experiment { name: "demo", comparison: &comparison, trials: &trials, runs: &[], details: &[] };
+//! let folder = tempfile::tempdir()?;
+//! poundwise_report::write(folder.path(), &[experiment], &Options::default())?;
+//! assert!(folder.path().join("forest.svg").exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod detail;
+mod error;
+mod experiment;
+mod folder;
+mod options;
+mod page;
+mod plots;
+mod summary;
+mod words;
+
+use std::path::{Path, PathBuf};
+
+pub use detail::{Detail, read_details};
+pub use error::Error;
+pub use experiment::Experiment;
+pub use options::{Options, parse_size, parse_title};
+pub use poundwise_charts::Size;
+
+use folder::Folder;
+
+/// Writes `index.html`, `summary.md` and the plots, and returns the page's path. Several
+/// experiments share one forest plot and get no other.
+pub fn write(dir: &Path, experiments: &[Experiment], options: &Options) -> Result<PathBuf, Error> {
+    let palette = plots::Palette::new(experiments);
+    let figures = plots::render(plots::of(experiments, &palette), options)?;
+    let page = page::report(experiments, &palette, &figures, options)?;
+    let summary = summary::markdown(experiments, options);
+    let folder = Folder { dir, page: "index.html", plots: &plots::IN_REPORTS };
+    folder.write(&page, &figures, &[("summary.md", &summary)])
+}

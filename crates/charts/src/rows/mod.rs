@@ -203,7 +203,8 @@ impl Rows {
                 let x = scale.at(*to);
                 drawing.line((x, y), (x, centres[index + 1]), 1.0, Colour::MUTED);
             }
-            mark.draw(drawing, &scale, y, row.colour);
+            let colour = axis.colour.map_or(row.colour, |colour| colour.faded(row.colour.opacity));
+            mark.draw(drawing, &scale, y, colour);
             mark.draw_caption(drawing, axis.unit, (figures_end, y));
         }
         let bottom = runs.last().map_or(room.top + 18.0, |run| run.bottom);

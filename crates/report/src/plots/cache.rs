@@ -1,0 +1,92 @@
+//! The cache hit rate by how long the conversation had been idle.
+
+use poundwise_billing::cache::{GapRow, HitRates};
+use poundwise_charts::{Axis, Body, Colour, Mark, Plot, Row, Rows, Unit};
+use poundwise_present::number;
+
+use super::Palette;
+use crate::Experiment;
+
+/// A difference in hit rate that is worth a title.
+const NOTABLE: f64 = 0.1;
+
+pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
+    let names = experiment.variants();
+    let mut rates = vec![HitRates::default(); names.len()];
+    for (place, _, detail) in experiment.runs() {
+        rates[place] += detail.map(|detail| detail.hit_rates).unwrap_or_default();
+    }
+    let tables: Vec<Vec<GapRow>> = rates.iter().map(HitRates::rows).collect();
+    let used = |band: &usize| tables.iter().any(|table| table[*band].hit_rate.is_some());
+    let bands: Vec<usize> = (0..tables[0].len()).filter(used).collect();
+    let label = |band: usize| format!("{} min", tables[0][band].minutes);
+    let axis = |title: &str| Axis::new(title, Unit::Percent).rule(0.0, None).including([1.0]);
+    let bar = |table: &[GapRow], band: usize| table[band].hit_rate.map(Mark::Bar);
+    let rows = match bands[..] {
+        [] => return None,
+        [band] => {
+            let rows = names.iter().zip(&tables);
+            let rows =
+                rows.map(|(name, table)| Row::new(*name, palette.of(name), [bar(table, band)]));
+            Rows {
+                panels: vec![axis(&format!("Hit rate, idle {}", label(band)))],
+                rows: rows.collect(),
+            }
+        }
+        _ => {
+            let row = |&band: &usize| {
+                Row::new(label(band), Colour::INK, tables.iter().map(|t| bar(t, band)))
+            };
+            let panels = names.iter().map(|name| axis(name).coloured(palette.of(name)));
+            Rows { panels: panels.collect(), rows: bands.iter().map(row).collect() }
+        }
+    };
+    let mut plot = Plot::new(title(&names, &tables, &bands), Body::Rows(rows)).subtitle(
+        "The share of prompt tokens read from the cache, by the time since the request before.",
+    );
+    let counts = bands.iter().map(|&band| {
+        format!("{} ({})", number::count(tables[0][band].requests as f64), label(band))
+    });
+    plot.notes.push(format!(
+        "Requests with {}: {}.",
+        names[0],
+        counts.collect::<Vec<_>>().join(", ")
+    ));
+    Some(plot)
+}
+
+fn title(names: &[&str], tables: &[Vec<GapRow>], bands: &[usize]) -> String {
+    let baseline = &tables[0];
+    let gaps = (1..names.len()).flat_map(|place| bands.iter().map(move |band| (place, *band)));
+    let gaps = gaps.filter_map(|(place, band)| {
+        let (from, to) = (baseline[band].hit_rate?, tables[place][band].hit_rate?);
+        let requests = baseline[band].requests.min(tables[place][band].requests) as f64;
+        ((to - from).abs() >= NOTABLE).then_some((
+            (to - from).abs() * requests,
+            place,
+            band,
+            from,
+            to,
+        ))
+    });
+    if let Some((_, place, band, from, to)) = gaps.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        let (from, to, idle) = (number::percent(from), number::percent(to), baseline[band].minutes);
+        return format!(
+            "After {idle} idle minutes, {} read {to} from the cache, against {from}",
+            names[place]
+        );
+    }
+    let known: Vec<_> =
+        baseline.iter().filter_map(|row| Some((row.minutes, row.hit_rate?))).collect();
+    let (usual, rate) = known.first().copied().unwrap_or_default();
+    if let Some((idle, low)) = known.iter().find(|(_, low)| *low < rate - NOTABLE) {
+        let (rate, low) = (number::percent(rate), number::percent(*low));
+        return format!("The cache hit rate fell from {rate} to {low} after {idle} idle minutes");
+    }
+    match bands.len() {
+        1 if !usual.is_empty() => {
+            format!("Every gap was {usual} minutes, and hit rates were close")
+        }
+        _ => "Idle gaps made little difference to the cache hit rate".to_owned(),
+    }
+}

@@ -1,0 +1,141 @@
+//! Each candidate's change in cost and in success, with intervals.
+
+use poundwise_charts::{Axis, Body, Plot, Row, Rows, Unit};
+use poundwise_compare::{Candidate, Metric};
+use poundwise_present::number;
+use poundwise_trace::Evidence;
+
+use super::{Palette, cost_noun, interval};
+use crate::Experiment;
+use crate::words::{self, size};
+
+pub(super) fn plot(experiments: &[Experiment], palette: &Palette) -> Option<Plot> {
+    let all: Vec<&Candidate> = experiments.iter().flat_map(|e| &e.comparison.comparisons).collect();
+    let mut panels: Vec<(Axis, Pick)> = Vec::new();
+    for (title, pick) in
+        [("Change in cost per task", dollars as Pick), ("Change in tokens per task", tokens)]
+    {
+        panels.push((Axis::new(title, Unit::Change).rule(0.0, None), pick));
+    }
+    panels.push((success_axis(experiments), Candidate::success));
+    panels
+        .retain(|(_, pick)| all.iter().any(|each| pick(each).and_then(Metric::estimate).is_some()));
+    panels.first()?;
+    let mut rows = Vec::new();
+    for experiment in experiments {
+        for each in &experiment.comparison.comparisons {
+            let marks = panels.iter().map(|(_, pick)| pick(each)?.estimate().map(interval));
+            let row = Row::new(&each.candidate, palette.of(&each.candidate), marks);
+            rows.push(if experiments.len() > 1 { row.under(heading(experiment)) } else { row });
+        }
+    }
+    let body =
+        Body::Rows(Rows { panels: panels.into_iter().map(|(axis, _)| axis).collect(), rows });
+    let against = match experiments {
+        [only] => format!("Against {}, on {}", only.comparison.baseline, tasks(only)),
+        _ => "Each against its own experiment's baseline".to_owned(),
+    };
+    let bounded = all.iter().any(|each| each.known_metrics().iter().any(|(_, m)| m.low.is_some()));
+    let lines = if bounded { "Lines are 95% intervals." } else { "That is too few for intervals." };
+    let mut plot =
+        Plot::new(title(&all, experiments.len()), body).subtitle(format!("{against}. {lines}"));
+    if experiments.len() > 1 {
+        let kinds = [Evidence::Replay, Evidence::Playback].into_iter();
+        let used = kinds.filter(|kind| experiments.iter().any(|e| e.comparison.evidence == *kind));
+        plot.notes.extend(used.filter_map(super::caveat).map(String::from));
+    }
+    Some(plot)
+}
+
+type Pick = fn(&Candidate) -> Option<&Metric>;
+
+fn dollars(candidate: &Candidate) -> Option<&Metric> {
+    candidate.cost().filter(|_| cost_noun(candidate) == "cost")
+}
+
+fn tokens(candidate: &Candidate) -> Option<&Metric> {
+    candidate.cost().filter(|_| cost_noun(candidate) == "tokens")
+}
+
+fn success_axis(experiments: &[Experiment]) -> Axis {
+    let mut margins: Vec<f64> = experiments.iter().map(|each| each.comparison.margin).collect();
+    margins.sort_by(|a, b| b.total_cmp(a));
+    margins.dedup();
+    let axis = Axis::new("Change in success, points", Unit::Points).rule(0.0, None);
+    margins.into_iter().fold(axis, |axis, margin| {
+        axis.rule(-margin, Some(format!("margin −{}", number::count(margin * 100.0))))
+    })
+}
+
+fn heading(experiment: &Experiment) -> String {
+    let comparison = experiment.comparison;
+    let evidence = words::evidence_name(comparison.evidence);
+    format!(
+        "{} ({evidence}, {}, against {})",
+        experiment.name,
+        tasks(experiment),
+        comparison.baseline
+    )
+}
+
+fn tasks(experiment: &Experiment) -> String {
+    let counts = || experiment.comparison.comparisons.iter().map(|each| each.tasks);
+    let (fewest, most) = (counts().min().unwrap_or(0), counts().max().unwrap_or(0));
+    let most_text = number::counted(most, "paired task");
+    if fewest == most {
+        most_text
+    } else {
+        format!("{} to {most_text}", number::count(fewest as f64))
+    }
+}
+
+fn title(all: &[&Candidate], experiments: usize) -> String {
+    if let [only] = all {
+        return sole_title(only);
+    }
+    let noun = cost_noun(all[0]);
+    let moved = |test: fn(&Metric) -> bool| {
+        let found = all.iter().filter(|each| each.cost().is_some_and(test));
+        let names: Vec<&str> = found.map(|each| each.candidate.as_str()).collect();
+        let what = if experiments > 1 { "comparisons" } else { "candidates" };
+        match names.len() {
+            0 => None,
+            1..=2 if experiments == 1 && names.concat().len() < 60 => Some(words::list(&names)),
+            count => Some(format!("{count} of {} {what}", all.len())),
+        }
+    };
+    let verb = if experiments > 1 { ["show lower", "show higher"] } else { ["cut", "raised"] };
+    match (moved(Metric::fell), moved(Metric::rose)) {
+        (Some(fell), Some(rose)) => format!("{fell} {} {noun}; {rose} {} {noun}", verb[0], verb[1]),
+        (Some(fell), None) => format!("{fell} {} {noun} per task", verb[0]),
+        (None, Some(rose)) => format!("{rose} {} {noun} per task, and none clearly saved", verb[1]),
+        (None, None) => format!("No candidate clearly changed {noun} per task"),
+    }
+}
+
+fn sole_title(only: &Candidate) -> String {
+    let (name, noun) = (&only.candidate, cost_noun(only));
+    let Some((cost, change)) = only.cost().and_then(|cost| Some((cost, cost.change?))) else {
+        return match only.success() {
+            Some(success) if success.rose() => format!("{name} raised success"),
+            Some(success) if success.fell() => format!("{name} lowered success"),
+            _ => format!("{name} did not clearly change success"),
+        };
+    };
+    let success = match only.success() {
+        Some(success) if success.fell() => ", and success fell",
+        Some(success) if success.rose() => ", and success rose",
+        _ => "",
+    };
+    match size(change) {
+        size if cost.fell() => format!("{name} cut {noun} per task by {size}{success}"),
+        size if cost.rose() => format!("{name} raised {noun} per task by {size}{success}"),
+        _ if change == 0.0 => format!("{name} left {noun} per task unchanged{success}"),
+        size => {
+            let direction = if change < 0.0 { "lower" } else { "higher" };
+            format!(
+                "With {name}, {noun} came out {size} {direction}, which could be chance{success}"
+            )
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Cost against success, and the variants that no other beats on both.
+
+use poundwise_charts::{Axis, Body, Cloud, Estimate, Plot, Point, Scatter, Unit};
+use poundwise_present::number;
+use poundwise_stats::{MIN_UNITS, mean};
+
+use super::{Palette, cost_noun};
+use crate::{Experiment, words};
+
+pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
+    let first = experiment.comparison.comparisons.first()?;
+    let needed = [first.judged_on.as_str(), "success"];
+    let (costs, successes) =
+        (experiment.shared(needed[0], &needed)?, experiment.shared(needed[1], &needed)?);
+    let points =
+        costs.variants.iter().zip(&successes.variants).map(|((name, costs), (_, successes))| {
+            let cost = mean::interval(costs)?;
+            let x = Estimate {
+                value: cost.change,
+                bounds: cost.low.map(|low| low.max(0.0)).zip(cost.high),
+            };
+            Some(Point {
+                name: (*name).to_owned(),
+                colour: palette.of(name),
+                x,
+                y: rate(successes)?,
+            })
+        });
+    let points: Vec<Point> = points.collect::<Option<_>>()?;
+    let frontier = frontier(&points);
+    let title = title(&points, &frontier);
+    let x = match cost_noun(first) {
+        "cost" => Axis::new("Cost per task", Unit::Usd),
+        _ => Axis::new("Tokens per task", Unit::Count),
+    };
+    let clouds = vec![Cloud { heading: String::new(), points, frontier }];
+    let y = Axis::new("Tasks solved", Unit::Percent);
+    let body = Body::Scatter(Scatter { x, y, diagonal: false, labelled: true, clouds });
+    let subtitle = format!(
+        "Means of {}. Up and left is better. Ringed variants form the frontier: no other came out ahead on both.",
+        number::counted(costs.tasks.len(), "task")
+    );
+    let mut plot = Plot::new(title, body).subtitle(subtitle);
+    plot.notes.push(if costs.tasks.len() >= MIN_UNITS {
+        "Lines are each variant's own 95% intervals. They include the differences between tasks, so paired changes can be clear where they overlap.".into()
+    } else {
+        "There are too few tasks for intervals.".into()
+    });
+    Some(plot)
+}
+
+/// Wilson's interval, with the task as the unit. Repeats make it conservative.
+fn rate(successes: &[f64]) -> Option<Estimate> {
+    const Z: f64 = 1.959_964;
+    let (value, count) = (mean::mean(successes.iter().copied())?, successes.len() as f64);
+    let pull = Z * Z / count;
+    let centre = (value + pull / 2.0) / (1.0 + pull);
+    let reach = Z * ((value * (1.0 - value) + pull / 4.0) / count).sqrt() / (1.0 + pull);
+    let bounds = ((centre - reach).max(0.0), (centre + reach).min(1.0));
+    Some(Estimate { value, bounds: (successes.len() >= MIN_UNITS).then_some(bounds) })
+}
+
+/// The points that no other beats, cheapest first.
+fn frontier(points: &[Point]) -> Vec<usize> {
+    let beats = |a: &Point, b: &Point| {
+        let (saving, gain) = (b.x.value - a.x.value, a.y.value - b.y.value);
+        saving > -1e-12 && gain > -1e-12 && saving.max(gain) > 1e-12
+    };
+    let unbeaten = |place: &usize| !points.iter().any(|other| beats(other, &points[*place]));
+    let mut places: Vec<usize> = (0..points.len()).filter(unbeaten).collect();
+    places.sort_by(|a, b| points[*a].x.value.total_cmp(&points[*b].x.value));
+    places
+}
+
+fn title(points: &[Point], frontier: &[usize]) -> String {
+    let (Some(cheapest), Some(best)) = (frontier.first(), frontier.last()) else {
+        return "Cost against success".to_owned();
+    };
+    let (cheapest, best) = (&points[*cheapest], &points[*best]);
+    if best.y.value > cheapest.y.value + 1e-12 {
+        return format!("{} came out cheapest, and {} solved the most", cheapest.name, best.name);
+    }
+    match Vec::from_iter(frontier.iter().map(|place| points[*place].name.as_str())) {
+        names if names.len() == points.len() => "The variants tie on cost and success".to_owned(),
+        names => format!("{} came out cheapest, and no variant solved more", words::list(&names)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_interval_for_a_rate_matches_newcombes_example() {
+        let successes: Vec<f64> = (0..263).map(|task| f64::from(task < 81)).collect();
+        let (low, high) = rate(&successes).unwrap().bounds.unwrap();
+        assert!((low - 0.2553).abs() < 1e-4 && (high - 0.3662).abs() < 1e-4);
+    }
+
+    #[test]
+    fn the_frontier_leaves_out_what_is_dearer_and_no_better() {
+        let point = |x: f64, y: f64| Point {
+            name: String::new(),
+            colour: poundwise_charts::Colour::INK,
+            x: x.into(),
+            y: y.into(),
+        };
+        assert_eq!(
+            frontier(&[point(3.0, 0.9), point(2.0, 0.5), point(1.0, 0.5), point(4.0, 0.8)]),
+            [2, 0]
+        );
+    }
+}

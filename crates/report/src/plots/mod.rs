@@ -1,0 +1,162 @@
+//! One file per plot. Each works out its finding, and returns nothing where its data is missing.
+
+mod cache;
+mod forest;
+mod frontier;
+mod latency;
+mod paired;
+mod per_call;
+mod refetches;
+mod turns;
+mod waterfall;
+
+use poundwise_charts::{Colour, Estimate, Mark, Plot, Size};
+use poundwise_trace::Evidence;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::{Error, Experiment, Options};
+
+pub(crate) const PROMPT_PARTS: &str = "prompt-parts";
+pub(crate) const TREND: &str = "trend";
+
+/// The names of a report's plots, in the page's order.
+pub(crate) const IN_REPORTS: [&str; 10] = [
+    "forest",
+    "per-call-vs-per-task",
+    "waterfall",
+    "refetches",
+    "cost-vs-success",
+    "paired-cost",
+    PROMPT_PARTS,
+    "cache-by-gap",
+    "tokens-per-turn",
+    "latency",
+];
+
+/// A plot in every form that is saved or shown.
+#[derive(Serialize)]
+pub(crate) struct Figure {
+    pub name: &'static str,
+    pub wide: String,
+    pub narrow: String,
+    #[serde(skip)]
+    pub png: Vec<u8>,
+    #[serde(skip)]
+    pub csv: String,
+}
+
+/// One colour per variant. Baselines are grey.
+pub(crate) struct Palette(Vec<String>);
+
+/// The plots that the experiments have data for.
+pub(crate) fn of(experiments: &[Experiment], palette: &Palette) -> Vec<(&'static str, Plot)> {
+    let forest = forest::plot(experiments, palette);
+    let [experiment] = experiments else {
+        return forest.map(|plot| (IN_REPORTS[0], plot)).into_iter().collect();
+    };
+    let plots = [
+        forest,
+        per_call::plot(experiment, palette),
+        waterfall::plot(experiment, palette),
+        refetches::plot(experiment, palette),
+        frontier::plot(experiment, palette),
+        paired::plot(experiment, palette),
+        None,
+        cache::plot(experiment, palette),
+        turns::plot(experiment, palette),
+        latency::plot(experiment, palette),
+    ];
+    let caveat = caveat(experiment.comparison.evidence);
+    let named = IN_REPORTS.into_iter().zip(plots).filter_map(|(name, plot)| Some((name, plot?)));
+    let with_caveat = |(name, mut plot): (_, Plot)| {
+        plot.notes.extend(caveat.map(String::from));
+        (name, plot)
+    };
+    named.map(with_caveat).collect()
+}
+
+/// A plot gets forwarded without its page, so each says when its figures were not measured.
+pub(crate) fn caveat(evidence: Evidence) -> Option<&'static str> {
+    match evidence {
+        Evidence::Measured => None,
+        Evidence::Replay => Some("Replay: recorded runs, re-priced. It can't see success."),
+        Evidence::Playback => Some(
+            "Playback: a script stood in for the model. It shows mechanics, not how a real model reacts.",
+        ),
+    }
+}
+
+pub(crate) fn render(
+    plots: Vec<(&'static str, Plot)>,
+    options: &Options,
+) -> Result<Vec<Figure>, Error> {
+    let figure = |(name, mut plot): (&'static str, Plot)| {
+        if let Some(title) = options.titles.get(name) {
+            plot.title.clone_from(title);
+        }
+        let drawing = plot.draw(options.size(name));
+        let (wide, narrow) = (drawing.svg()?, plot.draw(Size::NARROW).svg()?);
+        Ok(Figure { name, wide, narrow, png: drawing.png()?, csv: plot.csv()? })
+    };
+    plots.into_par_iter().map(figure).collect()
+}
+
+impl Palette {
+    pub fn new(experiments: &[Experiment]) -> Self {
+        let candidates =
+            experiments.iter().flat_map(|experiment| &experiment.comparison.comparisons);
+        Self::of_candidates(candidates.map(|each| each.candidate.as_str()))
+    }
+
+    /// Colours go by name order, so that a variant keeps its colour from a report to the trend.
+    pub fn of_candidates<'a>(names: impl Iterator<Item = &'a str>) -> Self {
+        let names: std::collections::BTreeSet<&str> = names.collect();
+        Self(names.into_iter().map(String::from).collect())
+    }
+
+    pub fn of(&self, variant: &str) -> Colour {
+        Colour::series(self.0.iter().position(|name| name == variant).map_or(0, |place| place + 1))
+    }
+}
+
+/// A change with whatever bounds it has. A missing upper bound is an open end.
+fn interval(estimate: poundwise_stats::Estimate) -> Mark {
+    let bounds = match (estimate.low, estimate.high) {
+        (None, None) => None,
+        (low, high) => Some((low.unwrap_or(-1.0), high.unwrap_or(f64::INFINITY))),
+    };
+    Mark::Interval(Estimate { value: estimate.change, bounds })
+}
+
+/// A distribution, if there is anything in it.
+fn spread(mut values: Vec<f64>) -> Option<Mark> {
+    values.retain(|value| value.is_finite() && *value > 0.0);
+    values.sort_unstable_by(f64::total_cmp);
+    let quantile = |share: f64| {
+        let place = share * values.len().checked_sub(1)? as f64;
+        let (below, above) = (values[place.floor() as usize], values[place.ceil() as usize]);
+        Some(below + (above - below) * place.fract())
+    };
+    let (p50, p95) = (quantile(0.5)?, quantile(0.95)?);
+    Some(Mark::Spread { values, p50, p95 })
+}
+
+/// The variant whose median lies furthest from the baseline's, which comes first, and by how much.
+fn furthest_median<'a>(
+    marks: impl IntoIterator<Item = (&'a str, Option<&'a Mark>)>,
+) -> Option<(&'a str, f64, f64)> {
+    let mut medians = marks.into_iter().map(|(name, mark)| match mark {
+        Some(Mark::Spread { p50, .. }) => Some((name, *p50)),
+        _ => None,
+    });
+    let (_, baseline) = medians.next()??;
+    let distance = |(_, median): &(&str, f64)| (median / baseline).ln().abs();
+    let (name, median) = medians.flatten().max_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+    Some((name, median, baseline))
+}
+
+/// What stands for cost in a sentence: dollars, or tokens where prices are unknown.
+fn cost_noun(candidate: &poundwise_compare::Candidate) -> &'static str {
+    if candidate.judged_on == "total_tokens" { "tokens" } else { "cost" }
+}

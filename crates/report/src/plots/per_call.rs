@@ -1,0 +1,75 @@
+//! The saving per tool call beside the saving per task, which exposes the trap.
+
+use poundwise_charts::{Axis, Body, Plot, Row, Rows, Unit};
+use poundwise_compare::Candidate;
+use poundwise_stats::{Estimate, mean};
+use rustc_hash::FxHashMap;
+
+use super::{Palette, cost_noun, interval};
+use crate::Experiment;
+use crate::words::size;
+
+/// A change in the size of replies that is too small to speak of.
+const NEGLIGIBLE: f64 = 0.005;
+
+struct Changes<'a> {
+    candidate: &'a Candidate,
+    per_call: Estimate,
+    per_task: Estimate,
+}
+
+pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
+    let all: Vec<Changes> = experiment.comparison.comparisons.iter().filter_map(changes).collect();
+    let noun = cost_noun(all.first()?.candidate);
+    let ends = all.iter().flat_map(|each| [each.per_call, each.per_task]);
+    let ends =
+        ends.flat_map(|e| [e.low, Some(e.change), e.high.map(|high| high.min(1.0))]).flatten();
+    let ends: Vec<f64> = ends.collect();
+    let axis = |title: &str| Axis::new(title, Unit::Change).rule(0.0, None).including(ends.clone());
+    let panels =
+        vec![axis("Change in tool output per call"), axis(&format!("Change in {noun} per task"))];
+    let rows = all.iter().map(|Changes { candidate, per_call, per_task }| {
+        let marks = [*per_call, *per_task].map(|estimate| Some(interval(estimate)));
+        Row::new(&candidate.candidate, palette.of(&candidate.candidate), marks)
+    });
+    let subtitle = format!(
+        "Against {}, on one scale, with 95% intervals. A shorter reply saves nothing if the agent must ask again.",
+        experiment.comparison.baseline
+    );
+    Some(
+        Plot::new(title(&all, noun), Body::Rows(Rows { panels, rows: rows.collect() }))
+            .subtitle(subtitle),
+    )
+}
+
+fn changes(candidate: &Candidate) -> Option<Changes<'_>> {
+    let calls = &candidate.metric("tool_calls")?.pairs;
+    let calls: FxHashMap<&str, _> = calls.iter().map(|pair| (&*pair.task, pair)).collect();
+    let rows = candidate.metric("tool_result_bytes")?.pairs.iter().filter_map(|bytes| {
+        let calls = calls.get(&*bytes.task)?;
+        Some([bytes.baseline, bytes.candidate, calls.baseline, calls.candidate])
+    });
+    let per_call = mean::ratio_of_ratios(&rows.collect::<Vec<_>>())?;
+    Some(Changes { candidate, per_call, per_task: candidate.cost()?.estimate()? })
+}
+
+/// Speaks of the candidate that a count of tokens per call would flatter most.
+fn title(all: &[Changes], noun: &str) -> String {
+    let shorter = all.iter().filter(|each| each.per_call.change < -NEGLIGIBLE);
+    let gap = |each: &Changes| each.per_task.change - each.per_call.change;
+    let Some(Changes { candidate, per_call, per_task }) =
+        shorter.max_by(|a, b| gap(a).total_cmp(&gap(b)))
+    else {
+        return "Tool replies did not get shorter".to_owned();
+    };
+    let replies = format!(
+        "With {}, tool replies were {} shorter",
+        candidate.candidate,
+        size(per_call.change)
+    );
+    match size(per_task.change) {
+        size if per_task.rose() => format!("{replies}, yet {noun} per task rose {size}"),
+        size if per_task.fell() => format!("{replies}, and {noun} per task fell {size}"),
+        _ => format!("{replies}, with no clear saving per task"),
+    }
+}

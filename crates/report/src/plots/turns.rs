@@ -1,0 +1,79 @@
+//! The tokens of one request, by model and variant.
+
+use std::collections::BTreeMap;
+
+use poundwise_charts::{Axis, Body, Plot, Row, Rows, Unit};
+use poundwise_compare::has_result;
+use poundwise_present::number;
+
+use super::{Palette, furthest_median, spread};
+use crate::Experiment;
+
+/// Only the busiest models are shown.
+const MOST_MODELS: usize = 6;
+
+pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
+    let names = experiment.variants();
+    let runs = experiment.runs();
+    let has_turns = runs.iter().any(|(_, _, detail)| detail.is_some_and(|d| !d.turns.is_empty()));
+    let mut by_model: BTreeMap<&str, Vec<Vec<f64>>> = BTreeMap::new();
+    for (place, trial, detail) in runs.into_iter().filter(|(_, trial, _)| has_result(trial)) {
+        let turns =
+            detail.iter().flat_map(|detail| &detail.turns).map(|turn| (&*turn.model, turn.tokens));
+        let mean = trial.total_tokens.zip(trial.requests).filter(|_| !has_turns);
+        let mean = mean
+            .map(|(tokens, turns)| (trial.model.as_deref().unwrap_or_default(), tokens / turns));
+        for (model, tokens) in turns.chain(mean) {
+            by_model.entry(model).or_insert_with(|| vec![Vec::new(); names.len()])[place]
+                .push(tokens);
+        }
+    }
+    let mut models = Vec::from_iter(by_model);
+    models.sort_by_key(|(_, variants)| {
+        std::cmp::Reverse(variants.iter().map(Vec::len).sum::<usize>())
+    });
+    let left_out = models.len().saturating_sub(MOST_MODELS);
+    let mut rows = Vec::new();
+    for (model, variants) in models.into_iter().take(MOST_MODELS) {
+        for (name, values) in names.iter().zip(variants) {
+            rows.extend(
+                spread(values)
+                    .map(|mark| Row::new(*name, palette.of(name), [Some(mark)]).under(model)),
+            );
+        }
+    }
+    let title = title(&rows, names[0])?;
+    let panels = vec![Axis::new("Tokens per turn, log scale", Unit::Count).log()];
+    let counted = if has_turns { "each request" } else { "each run's mean request" };
+    let subtitle = format!(
+        "Prompt and output of {counted}, cached tokens included. The thick tick is the median (p50), the thin one p95."
+    );
+    let mut plot = Plot::new(title, Body::Rows(Rows { panels, rows })).subtitle(subtitle);
+    if left_out > 0 {
+        plot.notes.push(format!("Not shown: {}.", number::counted(left_out, "less used model")));
+    }
+    Some(plot)
+}
+
+/// Speaks of the baseline's busiest model, or where no candidate used that, of each variant's own.
+fn title(rows: &[Row], baseline: &str) -> Option<String> {
+    let first = rows.iter().find(|row| row.label == baseline)?;
+    let against = |same_model: bool| {
+        let others = rows
+            .iter()
+            .filter(|row| row.label != baseline && (row.group == first.group) == same_model);
+        furthest_median(
+            [first]
+                .into_iter()
+                .chain(others)
+                .map(|row| (row.label.as_str(), row.marks[0].as_ref())),
+        )
+    };
+    let (name, median, usual) = against(true).or_else(|| against(false))?;
+    Some(match (number::count(median.round()), number::count(usual.round())) {
+        (median, usual) if median == usual => format!("The median turn stayed at {usual} tokens"),
+        (median, usual) => {
+            format!("The median turn took {median} tokens with {name}, against {usual}")
+        }
+    })
+}

@@ -1,0 +1,82 @@
+//! Where a change in the bill came from, bucket by bucket.
+
+use poundwise_charts::{Axis, Body, Colour, Mark, Plot, Row, Rows, Unit};
+use poundwise_compare::Candidate;
+
+use super::Palette;
+use crate::Experiment;
+use crate::words::size;
+
+const BUCKETS: [(&str, &str); 4] = [
+    ("Uncached input", "input"),
+    ("Cache reads", "cache_read"),
+    ("Cache writes", "cache_write"),
+    ("Output", "output"),
+];
+
+/// A candidate with each bucket's change, as a share of the baseline's total.
+type Steps<'a> = (&'a str, [f64; 4]);
+
+pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
+    let in_unit = |total: &str, unit: &str| -> Vec<Steps> {
+        experiment
+            .comparison
+            .comparisons
+            .iter()
+            .filter_map(|each| steps(each, total, unit))
+            .collect()
+    };
+    let choices =
+        [("bill", in_unit("cost_usd", "usd")), ("tokens", in_unit("total_tokens", "tokens"))];
+    let (noun, all) = choices.into_iter().find(|(_, all)| !all.is_empty())?;
+    let total_after = |steps: &[f64; 4], count: usize| steps[..count].iter().sum::<f64>();
+    let ends = || all.iter().flat_map(|(_, steps)| (0..=4).map(|count| total_after(steps, count)));
+    let panels = all.iter().map(|(name, _)| {
+        Axis::new(*name, Unit::Change).rule(0.0, None).including(ends()).coloured(palette.of(name))
+    });
+    let buckets = BUCKETS.iter().enumerate().map(|(index, (label, _))| {
+        let step = |(_, steps): &Steps| {
+            Some(Mark::Step { from: total_after(steps, index), to: total_after(steps, index + 1) })
+        };
+        Row::new(*label, Colour::INK.faded(0.55), all.iter().map(step))
+    });
+    let net = all.iter().map(|(_, steps)| Some(Mark::Bar(total_after(steps, 4))));
+    let rows = buckets.chain([Row::new("Net change", Colour::INK, net)]).collect();
+    let subtitle = format!(
+        "Each part's change, as a share of the whole {noun} under {}. The parts add up to the net change.",
+        experiment.comparison.baseline
+    );
+    let body = Body::Rows(Rows { panels: panels.collect(), rows });
+    Some(Plot::new(title(&all, noun), body).subtitle(subtitle))
+}
+
+/// `None` unless the buckets add up to the total, which an imported table's columns need not.
+fn steps<'a>(candidate: &'a Candidate, total: &str, unit: &str) -> Option<Steps<'a>> {
+    let total = candidate.metric(total).filter(|total| total.baseline > 0.0)?;
+    let mut steps = [0.0; 4];
+    let mut sums = [0.0; 2];
+    for (step, (_, bucket)) in steps.iter_mut().zip(BUCKETS) {
+        let part = candidate.metric(&format!("{bucket}_{unit}"))?;
+        *step = (part.candidate - part.baseline) / total.baseline;
+        sums = [sums[0] + part.baseline, sums[1] + part.candidate];
+    }
+    let unexplained = (sums[0] - total.baseline).abs() + (sums[1] - total.candidate).abs();
+    (unexplained < total.baseline * 5e-4).then_some((&candidate.candidate, steps))
+}
+
+/// Speaks of the largest saving, or failing any, of the smallest rise.
+fn title(all: &[Steps], noun: &str) -> String {
+    let net = |(_, steps): &Steps| steps.iter().sum::<f64>();
+    let moved = all.iter().filter(|each| net(each).abs() >= 5e-5);
+    let Some(best) = moved.min_by(|a, b| net(a).total_cmp(&net(b))) else {
+        return format!("The {noun} did not change");
+    };
+    let (name, net) = (best.0, net(best));
+    let largest =
+        (0..4).max_by(|a, b| (best.1[*a] * net).total_cmp(&(best.1[*b] * net))).unwrap_or(0);
+    let share = if best.1[largest] / net > 0.5 { "Most" } else { "The largest part" };
+    let direction = if net < 0.0 { "drop" } else { "rise" };
+    let what = if noun == "bill" { "cost" } else { noun };
+    let bucket = BUCKETS[largest].0.to_lowercase();
+    format!("{share} of the {} {direction} in {what} with {name} came from {bucket}", size(net))
+}

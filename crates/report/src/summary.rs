@@ -1,0 +1,77 @@
+//! `summary.md`: the verdicts, short enough for a comment on a pull request.
+
+use poundwise_compare::Metric;
+use poundwise_present::text::shorten;
+use poundwise_present::{Document, Table, number};
+
+use crate::{Experiment, Options, words};
+
+/// GitHub refuses comments over 65,536 characters. This leaves room for what a job adds.
+const LONGEST: usize = 60_000;
+
+const MOST_WARNINGS: usize = 8;
+
+pub(crate) fn markdown(experiments: &[Experiment], options: &Options) -> String {
+    let mut shown = 24;
+    loop {
+        let markdown = document(experiments, options, shown).to_markdown();
+        if markdown.len() <= LONGEST || shown == 0 {
+            return markdown;
+        }
+        shown /= 2;
+    }
+}
+
+/// The summary, with at most `shown` candidates.
+fn document(experiments: &[Experiment], options: &Options, shown: usize) -> Document {
+    let short = |text: String| shorten(&text, 1000).into_owned();
+    let candidates = experiments.iter().flat_map(|experiment| {
+        let named = |each: &'_ poundwise_compare::Candidate| {
+            words::name_in(experiments, experiment, &each.candidate)
+        };
+        experiment.comparison.comparisons.iter().map(move |each| (named(each), each))
+    });
+    let candidates: Vec<_> = candidates.collect();
+    let mut table =
+        Table::new(["Candidate", "Verdict", "Tasks", "Cost", "Success"]).numeric_from(2);
+    for (name, each) in candidates.iter().take(shown) {
+        let (tasks, verdict) = (number::count(each.tasks as f64), each.verdict.to_string());
+        let unit = if each.judged_on == "total_tokens" { " in tokens" } else { "" };
+        table.row([
+            short(name.clone()),
+            verdict,
+            tasks,
+            cell(each.cost()) + unit,
+            cell(each.success()),
+        ]);
+    }
+    let mut document = Document::default();
+    document
+        .heading(short(options.page_title(words::headline(experiments))))
+        .paragraph(short(format!(
+            "{}. {}",
+            words::context(experiments),
+            words::evidence(experiments)
+        )))
+        .table(table)
+        .paragraph("Changes are per task, with 95% intervals.")
+        .list(candidates.iter().take(shown).map(|(_, each)| short(each.summary.clone())));
+    if candidates.len() > shown {
+        document.paragraph(format!("index.html has {} more.", candidates.len() - shown));
+    }
+    let warnings = words::warnings(experiments);
+    if !warnings.is_empty() {
+        let rest = warnings.len().checked_sub(MOST_WARNINGS).filter(|rest| *rest > 0);
+        let rest = rest.map(|rest| format!("index.html has {rest} more."));
+        let first = warnings.into_iter().take(MOST_WARNINGS).map(short);
+        document.heading("Warnings").list(first.chain(rest));
+    }
+    document
+}
+
+fn cell(metric: Option<&Metric>) -> String {
+    match metric.map(words::change_and_range) {
+        Some((change, range)) => format!("{change} ({range})"),
+        None => number::UNKNOWN.to_owned(),
+    }
+}
