@@ -1,1 +1,35 @@
-//! Coding tasks: bundled, in Harbor layout, or mined from git.
+//! Coding tasks: bundled, in Harbor's layout, or mined from git.
+//!
+//! A [`Task`] is a folder with an instruction, an environment, hidden tests and a solution. An
+//! [`Environment`] makes a fresh workspace for each of its trials, and grades what the agent left.
+//!
+//! ```
+//! use poundwise_tasks::{bundled, find};
+//!
+//! let folder = tempfile::tempdir()?;
+//! bundled::write_to(folder.path())?;
+//! let tasks = find(&["fix/*"], folder.path())?;
+//! assert!(tasks.iter().all(|task| task.suite == "fix" && task.is_bundled()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod bundled;
+mod config;
+mod environment;
+mod error;
+mod files;
+mod find;
+mod grade;
+mod platform;
+mod restore;
+mod reward;
+mod support;
+mod task;
+mod workspace;
+
+pub use config::McpServer;
+pub use environment::Environment;
+pub use error::Error;
+pub use find::find;
+pub use grade::Grade;
+pub use task::Task;

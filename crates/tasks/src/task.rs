@@ -1,0 +1,182 @@
+//! One task folder, read and checked.
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use poundwise_sandbox::{Kind, Toolchain};
+
+use crate::config::{Config, Layout, Network};
+use crate::files::{self, TreeHash};
+use crate::{Error, McpServer, bundled, support};
+
+/// A folder in Harbor's task layout.
+#[derive(Debug, Clone)]
+pub struct Task {
+    /// `[task].name`, or else the folder's name.
+    pub name: String,
+    /// The name of the folder that holds it.
+    pub suite: String,
+    /// The folder, as an absolute path.
+    pub dir: PathBuf,
+    /// What the agent is asked to do.
+    pub instruction: String,
+    /// How long the agent may work.
+    pub agent_timeout: Option<Duration>,
+    /// Whether the agent has a network.
+    pub network: bool,
+    /// The programs that it needs of the host, when it runs outside a container.
+    pub toolchains: Vec<String>,
+    /// The MCP servers that the agent is given.
+    pub mcp_servers: Vec<McpServer>,
+    /// A hash of every file's path, content and executable bit.
+    pub hash: String,
+    /// What it uses of Harbor's format that we don't support.
+    pub unsupported: Vec<String>,
+    pub(crate) config: Config,
+}
+
+impl Task {
+    /// Reads a task folder. One that we can't run still loads, and says why in [`Self::obstacle`].
+    pub fn load(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let given = dir.as_ref();
+        if !given.join("task.toml").is_file() {
+            return Err(Error::invalid(
+                given,
+                "this is not a task folder, since it has no task.toml",
+            ));
+        }
+        let dir = given.canonicalize().map_err(Error::at(given))?;
+        let config = Config::read(&dir.join("task.toml"))?;
+        let unsupported = support::unsupported(&dir, &config);
+        let layout = config.metadata.poundwise.as_ref();
+        let mut task = Self {
+            name: config.task.as_ref().map_or_else(|| last_part(&dir), |task| task.name.clone()),
+            suite: dir.parent().map(last_part).unwrap_or_default(),
+            instruction: String::new(),
+            agent_timeout: config.agent.timeout_sec.map(|seconds| seconds.0),
+            network: config.network(&config.agent) == Network::Public,
+            toolchains: layout.and_then(|layout| layout.toolchains.clone()).unwrap_or_default(),
+            mcp_servers: config.environment.mcp_servers.clone(),
+            hash: TreeHash::of(&dir)?,
+            unsupported,
+            config,
+            dir,
+        };
+        if task.unsupported.is_empty() {
+            task.instruction = task.read_instruction()?;
+            task.check_files()?;
+        }
+        Ok(task)
+    }
+
+    /// Whether this is a bundled task, or an unchanged copy of one.
+    pub fn is_bundled(&self) -> bool {
+        bundled::holds(&self.hash)
+    }
+
+    /// The steps that playback follows, if the task has them.
+    pub fn playback_file(&self) -> Option<PathBuf> {
+        Some(self.dir.join("playback.toml")).filter(|path| path.is_file())
+    }
+
+    /// Whether it can only run in its own image.
+    pub fn needs_container(&self) -> bool {
+        self.layout().is_none_or(|layout| layout.toolchains.is_none())
+    }
+
+    /// The programs that it needs outside a container, and that the host lacks.
+    pub fn missing_toolchains(&self) -> Vec<String> {
+        self.toolchains.iter().filter(|name| Toolchain::find(name).is_none()).cloned().collect()
+    }
+
+    /// Why it can't run in this kind of sandbox, if it can't.
+    pub fn obstacle(&self, kind: Kind) -> Option<String> {
+        if !self.unsupported.is_empty() {
+            return Some(format!(
+                "it uses {}, which Poundwise does not support",
+                self.unsupported.join(" and ")
+            ));
+        }
+        if kind.is_container() {
+            return None;
+        }
+        if self.needs_container() {
+            return Some(format!("it needs podman or Docker; {}", Kind::Podman.install_hint()));
+        }
+        let missing = self.missing_toolchains();
+        (!missing.is_empty()).then(|| format!("it needs {} on the PATH", missing.join(" and ")))
+    }
+
+    pub(crate) fn layout(&self) -> Option<&Layout> {
+        self.config.metadata.poundwise.as_ref()
+    }
+
+    /// A part of the task. A link can't make it stand for one of the user's own files.
+    pub(crate) fn part(&self, name: &str) -> Result<PathBuf, Error> {
+        let path = self.dir.join(name);
+        match path.canonicalize() {
+            Ok(real) if real.starts_with(&self.dir) => Ok(real),
+            Ok(_) => Err(Error::invalid(path, "it leads out of the task's folder; copy it in")),
+            Err(_) => Err(Error::invalid(path, "the task needs this, but it is missing")),
+        }
+    }
+
+    fn read_instruction(&self) -> Result<String, Error> {
+        let path = self.part("instruction.md")?;
+        let instruction = without_canary(&files::read_text(&path)?);
+        if instruction.trim().is_empty() {
+            return Err(Error::invalid(path, "it is empty; write what the agent is to do"));
+        }
+        Ok(instruction)
+    }
+
+    fn check_files(&self) -> Result<(), Error> {
+        self.part("tests")?;
+        check_script(&self.part("tests/test.sh")?)?;
+        if self.dir.join("solution/solve.sh").exists() {
+            check_script(&self.part("solution/solve.sh")?)?;
+        }
+        if self.layout().is_none() && self.config.environment.docker_image.is_none() {
+            self.part("environment/Dockerfile")?;
+        }
+        if let Some(server) = self.mcp_servers.iter().find(|server| server.command.is_empty()) {
+            let problem = format!("the MCP server {} needs a `command`", server.name);
+            return Err(Error::invalid(self.dir.join("task.toml"), problem));
+        }
+        Ok(())
+    }
+}
+
+fn last_part(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// A shell would misread a script saved on Windows, and could still write a reward of 0.
+fn check_script(path: &Path) -> Result<(), Error> {
+    let mut start = Vec::new();
+    fs::File::open(path)
+        .and_then(|file| file.take(256).read_to_end(&mut start))
+        .map_err(Error::at(path))?;
+    let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    if first_line.ends_with(b"\r") || encoding_rs::Encoding::for_bom(&start).is_some() {
+        let problem = "it has Windows line ends or a byte order mark, which a shell can't run; \
+                       save it as plain UTF-8 with LF line ends";
+        return Err(Error::invalid(path, problem));
+    }
+    Ok(())
+}
+
+/// Drops the leading comments that benchmarks add to find their text in training data.
+fn without_canary(text: &str) -> String {
+    let is_canary = |line: &&str| {
+        let line = line.trim();
+        let comment = line.starts_with('#') || (line.starts_with("<!--") && line.ends_with("-->"));
+        comment && line.to_lowercase().contains("canary")
+    };
+    text.split_inclusive('\n')
+        .skip_while(is_canary)
+        .skip_while(|line| line.trim().is_empty())
+        .collect()
+}

@@ -1,0 +1,1 @@
+"""Invoice arithmetic in whole cents."""
