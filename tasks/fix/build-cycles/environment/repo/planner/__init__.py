@@ -1,0 +1,1 @@
+"""Works out what to build, and in which order."""

@@ -1,0 +1,5 @@
+"""Cron expressions."""
+
+from .schedule import Schedule
+
+__all__ = ["Schedule"]

@@ -1,0 +1,1 @@
+"""Versions, requirements and the choice between them."""
