@@ -1,1 +1,119 @@
-//! The arguments that say where trial rows come from and how they are labelled.
+//! The arguments that say where trial rows come from, how they are labelled, and how they are judged.
+
+use std::path::PathBuf;
+
+use poundwise_billing::Prices;
+use poundwise_compare::sources::{self, ColumnChoice, Labelling, Loaded, Pattern};
+use poundwise_compare::{Comparison, Options, Verdict};
+
+use crate::exit::Exit;
+use crate::output;
+
+/// `--pattern`, `--labels` and `--col`.
+#[derive(Debug, Clone, clap::Args)]
+pub struct LabelArgs {
+    /// Read labels from each log's path, as in '{variant}/{task}/run{repeat}/*'
+    #[arg(long)]
+    pub pattern: Option<Pattern>,
+    /// A table of the logs' outcomes, matched by task, variant and repeat
+    #[arg(long, value_name = "TABLE")]
+    pub labels: Option<PathBuf>,
+    /// The column of a table that holds a field, as in variant=arm
+    #[arg(long = "col", value_name = "FIELD=COLUMN")]
+    pub columns: Vec<ColumnChoice>,
+}
+
+impl LabelArgs {
+    pub fn labelling(&self) -> anyhow::Result<Labelling> {
+        Ok(Labelling::new(self.pattern.clone(), self.labels.as_deref(), self.columns.clone())?)
+    }
+}
+
+/// The options of `compare`, which `report` and `plan` share in whole or in part.
+#[derive(Debug, Clone, clap::Args)]
+pub struct CompareArgs {
+    #[command(flatten)]
+    pub arms: ArmArgs,
+    /// Break the results down by suite, model or any other column
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub by: Vec<String>,
+    /// Set a replay's saving beside the live results: its --out folder or its JSON
+    #[arg(long, value_name = "REPLAY")]
+    pub replayed: Option<PathBuf>,
+    #[command(flatten)]
+    pub gate: Gate,
+}
+
+/// Which variants are compared, and how their rows are read.
+#[derive(Debug, Clone, clap::Args)]
+pub struct ArmArgs {
+    /// The variant to compare with [default: the experiment's, the first source, or one named
+    /// baseline, base or control]
+    #[arg(long, value_name = "NAME")]
+    pub baseline: Option<String>,
+    /// A variant to judge; repeat it for more [default: all the others]
+    #[arg(long = "candidate", value_name = "NAME")]
+    pub candidates: Vec<String>,
+    /// The drop in success to tolerate; 0.05 is 5 points [default: the experiment's, or 0.05]
+    #[arg(long, value_parser = fraction, allow_hyphen_values = true)]
+    pub margin: Option<f64>,
+    #[command(flatten)]
+    pub labels: LabelArgs,
+    /// A TOML file of prices for logs, which add to or replace the bundled ones
+    #[arg(long, value_name = "FILE")]
+    pub prices: Option<PathBuf>,
+}
+
+/// `--fail-on`.
+#[derive(Debug, Clone, clap::Args)]
+pub struct Gate {
+    /// Exit with code 1 on any of these verdicts, as in reject,trade-off
+    #[arg(long, value_name = "VERDICTS", value_delimiter = ',')]
+    pub fail_on: Vec<Verdict>,
+}
+
+impl CompareArgs {
+    /// Reads the sources, prints their warnings, and gives the rows with the options to compare them by.
+    pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Loaded> {
+        let mut loaded = self.arms.load(paths)?;
+        loaded.options.by.clone_from(&self.by);
+        loaded.options.replayed =
+            self.replayed.as_deref().map(sources::read_replay).transpose()?.unwrap_or_default();
+        Ok(loaded)
+    }
+}
+
+impl ArmArgs {
+    pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Loaded> {
+        let loaded = sources::load(
+            paths,
+            &self.labels.labelling()?,
+            &Prices::load(self.prices.as_deref())?,
+        )?;
+        loaded.warnings.iter().for_each(output::warn);
+        Ok(Loaded { options: self.over(loaded.options), ..loaded })
+    }
+
+    /// These arguments, with the defaults that the sources gave.
+    pub fn over(&self, defaults: Options) -> Options {
+        Options {
+            baseline: self.baseline.clone().or(defaults.baseline),
+            candidates: self.candidates.clone(),
+            margin: self.margin,
+            ..defaults
+        }
+    }
+}
+
+impl Gate {
+    pub fn exit(&self, comparison: &Comparison) -> Exit {
+        if comparison.has_verdict(&self.fail_on) { Exit::Failed } else { Exit::Done }
+    }
+}
+
+/// Reads `0.05` or `5%`.
+pub fn fraction(text: &str) -> Result<f64, String> {
+    let (number, divisor) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let number: f64 = number.trim().parse().map_err(|_| "write it as 0.05 or 5%")?;
+    Ok(number / divisor)
+}

@@ -227,6 +227,13 @@ pub struct Replayed {
     pub break_even_requests: Option<f64>,
 }
 
+impl Comparison {
+    /// Whether any candidate got one of these verdicts.
+    pub fn has_verdict(&self, verdicts: &[Verdict]) -> bool {
+        self.comparisons.iter().any(|candidate| verdicts.contains(&candidate.verdict))
+    }
+}
+
 impl Candidate {
     /// A metric by its column's name, if it is known.
     pub fn metric(&self, name: &str) -> Option<&Metric> {

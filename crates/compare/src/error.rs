@@ -23,6 +23,9 @@ pub enum Error {
         /// The place, the fault and the fix.
         problem: String,
     },
+    /// Logs could not be read.
+    #[error(transparent)]
+    Logs(#[from] poundwise_trace::read::Error),
     /// An option's value is at fault.
     #[error("{0}")]
     Usage(String),

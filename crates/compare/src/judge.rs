@@ -54,7 +54,7 @@ pub fn compare(trials: &[Trial], options: &Options) -> Result<Comparison, Error>
     })
 }
 
-fn least_direct(kinds: impl Iterator<Item = Evidence>) -> Evidence {
+pub(crate) fn least_direct(kinds: impl Iterator<Item = Evidence>) -> Evidence {
     let order = [Evidence::Measured, Evidence::Replay, Evidence::Playback];
     kinds.max_by_key(|kind| order.iter().position(|other| other == kind)).unwrap_or_default()
 }

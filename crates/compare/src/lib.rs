@@ -1,7 +1,7 @@
 //! Verdicts on variants, from trial rows.
 //!
 //! [`compare`] pairs the rows by task and returns a [`Comparison`]. The rows come from a run, a
-//! replay, or run folders, logs and tables on disk. [`plan`] says how large a run must be.
+//! replay, or [`sources`] on disk. [`plan`] says how large a run must be.
 //!
 //! ```
 //! use poundwise_compare::{Options, Verdict, compare};
@@ -36,6 +36,8 @@ mod pairing;
 pub mod plan;
 mod run;
 mod settle;
+pub mod sources;
+mod table;
 mod verdict;
 
 pub use comparison::{

@@ -9,7 +9,8 @@ use serde::Serialize;
 use crate::{RUN_COLUMN, RunInfo};
 
 /// Further columns that say which trial a row is, and measure nothing.
-const BOOKKEEPING: [&str; 6] = [RUN_COLUMN, "order", "attempts", "seed", "id", "index"];
+const BOOKKEEPING: [&str; 6] =
+    [RUN_COLUMN, "order", "attempts", "lost_usd", "lost_tokens", "lost_s"];
 
 /// What a metric's values are in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -46,6 +47,12 @@ pub(crate) struct Amount {
     unit: Unit,
     pub get: fn(&Trial) -> Option<f64>,
     pub set: fn(&mut Trial, Option<f64>),
+}
+
+impl Amount {
+    pub fn is_rate(&self) -> bool {
+        self.unit == Unit::Rate
+    }
 }
 
 macro_rules! amounts {

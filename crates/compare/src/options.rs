@@ -35,7 +35,8 @@ impl Options {
         Self { runs: vec![run], ..Self::default() }
     }
 
-    pub(crate) fn margin(&self) -> Result<f64, Error> {
+    /// The margin in force: the one given, the newest run's, or the default.
+    pub fn margin(&self) -> Result<f64, Error> {
         let margin = self.margin.or(self.runs.last().and_then(|run| run.margin));
         match margin.unwrap_or(DEFAULT_MARGIN) {
             margin if (0.0..1.0).contains(&margin) => Ok(margin),
@@ -96,7 +97,11 @@ fn usual_baseline<'a>(variants: &BTreeSet<&'a str>, candidates: &[&str]) -> Opti
     let mut others: Vec<&str> =
         variants.iter().copied().filter(|name| !candidates.contains(name)).collect();
     if others.len() > 1 {
-        others.retain(|name| USUAL_BASELINES.contains(&name.to_lowercase().as_str()));
+        others.retain(|name| is_usual_baseline(name));
     }
     (others.len() == 1).then(|| others[0])
+}
+
+pub(crate) fn is_usual_baseline(name: &str) -> bool {
+    USUAL_BASELINES.iter().any(|usual| usual.eq_ignore_ascii_case(name))
 }

@@ -1,11 +1,33 @@
 //! `poundwise compare`.
 
+use std::path::PathBuf;
+
+use poundwise_compare::compare;
+
 use crate::exit::Exit;
+use crate::output::Output;
+use crate::sources::CompareArgs;
 
 /// Give a verdict on each candidate against a baseline
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  poundwise compare results/2026-05-04-nightly --by suite --fail-on reject
+  poundwise compare runs.csv --baseline old --col cost_usd=billed
+  poundwise compare logs --pattern '{variant}/{task}/run{repeat}/*' --labels outcomes.csv
+  poundwise compare turns.csv --unit user")]
+pub struct Args {
+    /// Run folders, logs, Harbor jobs or tables
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    #[command(flatten)]
+    compare: CompareArgs,
+    #[command(flatten)]
+    output: Output,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`compare` is not built yet")
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let loaded = args.compare.load(&args.sources)?;
+    let comparison = compare(&loaded.trials, &loaded.options)?;
+    args.output.print(&comparison, || comparison.document())?;
+    Ok(args.compare.gate.exit(&comparison))
 }

@@ -40,6 +40,9 @@ impl Noise {
     /// Measures earlier trials: two or more variants, or one with repeats. Whatever they can't show
     /// stays typical. With several candidates it is their mean.
     pub fn of(trials: &[Trial], options: &Options) -> Result<Self, Error> {
+        if trials.is_empty() {
+            return Ok(TYPICAL);
+        }
         let variants = Variants::new(trials);
         let names = variants.names();
         let arms = match names.first().filter(|_| names.len() == 1) {

@@ -1,0 +1,147 @@
+//! Reads trial rows from whatever the user names: run folders, logs, Harbor jobs and tables.
+
+mod folder;
+mod labelling;
+mod naming;
+mod pattern;
+mod replayed;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use poundwise_billing::Prices;
+use poundwise_metrics::Trial;
+use poundwise_trace::read::{self, Detail};
+use rayon::prelude::*;
+
+pub use self::folder::RunFolder;
+pub use self::labelling::Labelling;
+pub use self::pattern::Pattern;
+pub use self::replayed::read_replay;
+pub use crate::table::ColumnChoice;
+use crate::table::{Table, rows};
+use crate::{Error, Options};
+
+/// Rows that are ready to compare.
+#[derive(Debug, Clone, Default)]
+pub struct Loaded {
+    /// Every row, each with a task and a variant.
+    pub trials: Vec<Trial>,
+    /// The runs behind the rows, and the baseline if the order of the sources decides it.
+    pub options: Options,
+    /// What was left out or guessed.
+    pub warnings: Vec<String>,
+}
+
+/// The rows that one path gave.
+struct Source<'a> {
+    path: &'a Path,
+    trials: Vec<Trial>,
+}
+
+/// Reads run folders, with nothing to label or price.
+pub fn load_runs(folders: &[PathBuf]) -> Result<Loaded, Error> {
+    load(folders, &Labelling::default(), &Prices::bundled())
+}
+
+/// Reads every source. Prices are for logs: a table's or a run's costs are used as they stand.
+pub fn load(paths: &[PathBuf], labelling: &Labelling, prices: &Prices) -> Result<Loaded, Error> {
+    let (mut loaded, mut runs, mut logs, mut sources) = (Loaded::default(), vec![], vec![], vec![]);
+    for path in distinct(paths)? {
+        let folders = if path.is_dir() { RunFolder::find(path) } else { vec![] };
+        if !folders.is_empty() {
+            let read: Vec<_> = folders.par_iter().map(|folder| RunFolder::read(folder)).collect();
+            let mut found = read.into_iter().collect::<Result<_, _>>()?;
+            folder::keep_newest_experiment(&mut found, &mut loaded.warnings);
+            runs.append(&mut found);
+        } else if is_table(path) {
+            sources
+                .push(Source { path, trials: read_table(path, labelling, &mut loaded.warnings)? });
+        } else {
+            logs.push(path);
+            sources.push(Source { path, trials: vec![] });
+        }
+    }
+    read_logs(&logs, labelling, prices, &mut sources, &mut loaded.warnings)?;
+    folder::line_up(&mut runs, &mut loaded.warnings)?;
+    loaded.options.baseline = naming::name_variants(&mut sources).filter(|_| runs.is_empty());
+    loaded.trials = sources.into_iter().flat_map(|source| source.trials).collect();
+    if !loaded.trials.is_empty() {
+        loaded.warnings.extend(labelling.apply_outcomes(&mut loaded.trials)?);
+    }
+    naming::merge_spellings(&mut loaded.trials);
+    for run in runs {
+        loaded.trials.extend(run.trials);
+        loaded.options.runs.push(run.info);
+    }
+    let is_a_variant =
+        |name: &String| loaded.trials.iter().any(|trial| trial.variant.as_ref() == Some(name));
+    loaded.options.baseline = loaded.options.baseline.take().filter(is_a_variant);
+    Ok(loaded)
+}
+
+/// The paths in the order given, each once. A source that was read twice would pass for repeats.
+pub(crate) fn distinct(paths: &[PathBuf]) -> Result<Vec<&Path>, Error> {
+    let (mut seen, mut distinct) = (BTreeSet::new(), Vec::new());
+    for path in paths {
+        path.metadata().map_err(|source| Error::Read { path: path.clone(), source })?;
+        if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            distinct.push(path.as_path());
+        }
+    }
+    Ok(distinct)
+}
+
+fn is_table(path: &Path) -> bool {
+    let has_extension =
+        |name: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(name));
+    let is_no_log =
+        || matches!(read::map_logs(&[path], Detail::Usage, drop), Err(read::Error::NoLog { .. }));
+    !path.is_dir()
+        && (!path.is_file() || has_extension("csv") || has_extension("tsv") || is_no_log())
+}
+
+fn read_table(
+    path: &Path,
+    labelling: &Labelling,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Trial>, Error> {
+    let table = Table::read(path, &labelling.columns)?;
+    let (mut trials, own) = rows::trials(&table, &labelling.columns)?;
+    warnings.extend(own.into_iter().chain(labelling.apply_pattern(&mut trials)?));
+    let has_source = table.field("source", &labelling.columns)?.is_some();
+    for trial in trials.iter_mut().filter(|trial| trial.task.is_none()) {
+        if !has_source {
+            return Err(
+                table.lacks("task", ", or use --unit user if the rows are not paired by task")
+            );
+        }
+        trial.task = Some(labelling::stem(Path::new(&trial.source)));
+    }
+    Ok(trials)
+}
+
+/// Reads all logs together, so that a run's files find each other, and hands each row to its source.
+fn read_logs(
+    logs: &[&Path],
+    labelling: &Labelling,
+    prices: &Prices,
+    sources: &mut [Source],
+    warnings: &mut Vec<String>,
+) -> Result<(), Error> {
+    if logs.is_empty() {
+        return Ok(());
+    }
+    let (mut trials, own) = poundwise_metrics::rows(logs, Detail::Full, prices)?;
+    warnings.extend(own.into_iter().chain(labelling.apply_pattern(&mut trials)?));
+    for mut trial in trials {
+        let log = PathBuf::from(&trial.source);
+        let owners = sources.iter_mut().filter(|source| logs.contains(&source.path));
+        let closeness =
+            |source: &&mut Source| (log.starts_with(source.path), source.path.components().count());
+        let Some(source) = owners.max_by_key(closeness) else { continue };
+        trial.task.get_or_insert_with(|| naming::task_from_path(&log, source.path));
+        source.trials.push(trial);
+    }
+    Ok(())
+}

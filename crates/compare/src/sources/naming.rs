@@ -1,0 +1,73 @@
+//! Names for the tasks and variants of sources that give none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use poundwise_metrics::Trial;
+
+use super::Source;
+use super::labelling::stem;
+use crate::options::is_usual_baseline;
+
+/// A log's place within its folder, so that folders which are laid out alike pair up.
+pub(super) fn task_from_path(log: &Path, root: &Path) -> String {
+    let inner = log.strip_prefix(root).unwrap_or(log);
+    let folders = inner
+        .parent()
+        .into_iter()
+        .flat_map(Path::iter)
+        .map(|name| name.to_string_lossy().into_owned());
+    match inner.file_name() {
+        Some(_) => folders.chain([stem(inner)]).collect::<Vec<_>>().join("/"),
+        None => "(the only run)".into(),
+    }
+}
+
+/// Makes each source a variant where its rows do not tell it from the others, and returns the
+/// baseline if it falls to the first source.
+pub(super) fn name_variants(sources: &mut [Source]) -> Option<String> {
+    let all: BTreeSet<&Option<String>> =
+        sources.iter().flat_map(|source| &source.trials).map(|trial| &trial.variant).collect();
+    let are_alike = all.len() == 1 && sources.len() > 1;
+    let has_usual = !are_alike && all.into_iter().flatten().any(|name| is_usual_baseline(name));
+    let stems: Vec<String> = sources
+        .iter()
+        .map(|source| stem(&source.path.canonicalize().unwrap_or_else(|_| source.path.into())))
+        .collect();
+    let are_distinct =
+        stems.iter().map(|stem| stem.to_lowercase()).collect::<BTreeSet<_>>().len() == stems.len();
+    for (source, stem) in sources.iter_mut().zip(stems) {
+        let name = if are_distinct { stem } else { source.path.display().to_string() };
+        if are_alike || source.trials.iter().all(|trial| trial.variant.is_none()) {
+            source.trials.iter_mut().for_each(|trial| trial.variant = Some(name.clone()));
+        }
+    }
+    let first = sources.first().filter(|_| sources.len() > 1 && !has_usual)?;
+    let name = first.trials.first()?.variant.clone();
+    name.clone().filter(|_| first.trials.iter().all(|trial| trial.variant == name))
+}
+
+/// Variants that differ only in letter case are one, under the most common spelling.
+pub(super) fn merge_spellings(trials: &mut [Trial]) {
+    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
+    for name in trials.iter().filter_map(|trial| trial.variant.as_deref()) {
+        *counts.entry(name).or_default() += 1;
+    }
+    let usual = usual_spellings(counts);
+    for name in trials.iter_mut().filter_map(|trial| trial.variant.as_mut()) {
+        name.clone_from(&usual[name.as_str()]);
+    }
+}
+
+/// For each spelling, the most common one of the same letters.
+pub(crate) fn usual_spellings(counts: BTreeMap<&str, usize>) -> BTreeMap<String, String> {
+    let mut best: BTreeMap<String, (usize, &str)> = BTreeMap::new();
+    for (&name, &count) in &counts {
+        let entry = best.entry(name.to_lowercase()).or_default();
+        *entry = (count, name).max(*entry);
+    }
+    counts
+        .into_keys()
+        .map(|name| (name.to_owned(), best[&name.to_lowercase()].1.to_owned()))
+        .collect()
+}

@@ -1,0 +1,121 @@
+//! CSV and its relatives.
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::{ColumnChoice, Table, names};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+
+/// The header is looked for this far down.
+const HEADER_ROWS: usize = 40;
+const HEADER_BYTES: usize = 1 << 18;
+
+pub(super) fn read(text: &str, chosen: &[ColumnChoice], table: &mut Table) -> Result<(), String> {
+    let Some((separator, position, header)) = find_header(text, chosen) else { return Ok(()) };
+    table.separator = Some(separator);
+    header.iter().try_for_each(|name| table.add_column(name))?;
+    let width = filled_width(&header);
+    let (mut reader, mut record) = (reader(text, separator), StringRecord::new());
+    let mut lines = Lines { text: text.as_bytes(), offset: 0, number: 1 };
+    let mut index = 0;
+    while reader.read_record(&mut record).map_err(|error| error.to_string())? {
+        index += 1;
+        let number = lines.at(record.position().map_or(0, |position| position.byte() as usize));
+        let filled = filled_width(&record);
+        let is_comment = record.len() < width && record[0].starts_with('#');
+        // Files that were joined end to end repeat their header.
+        if index <= position + 1 || filled == 0 || is_comment || record == header {
+            continue;
+        }
+        if record.len() < width || filled > width {
+            return Err(ragged(number, &record, &header, width));
+        }
+        for (column, cell) in table.columns.iter_mut().zip(&record) {
+            column.set(unquoted(cell));
+        }
+        table.end_row(number)?;
+    }
+    Ok(())
+}
+
+fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+}
+
+/// The separator and row that give the most known column names, or else the most words.
+fn find_header(text: &str, chosen: &[ColumnChoice]) -> Option<(u8, usize, StringRecord)> {
+    let start = &text[..text.floor_char_boundary(HEADER_BYTES)];
+    let rows = |separator: u8| {
+        let records =
+            reader(start, separator).into_records().take(HEADER_ROWS).map_while(Result::ok);
+        records.enumerate().map(move |(position, record)| (separator, position, record))
+    };
+    let score = |(_, position, record): &(u8, usize, StringRecord)| {
+        let words =
+            || record.iter().map(unquoted).filter(|cell| cell.starts_with(char::is_alphabetic));
+        let known = words().filter(|name| names::is_known(name, chosen)).count();
+        // One known name can be chance, as in a row of the variant `treatment`.
+        std::cmp::Reverse(if known > 1 {
+            (known, 0, usize::MAX - position)
+        } else {
+            (0, words().count(), usize::MAX - position)
+        })
+    };
+    let (separator, position, header) = SEPARATORS.into_iter().flat_map(rows).min_by_key(score)?;
+    let is_quoted = header.iter().any(|name| unquoted(name) != name);
+    Some((
+        separator,
+        position,
+        if is_quoted { header.iter().map(unquoted).collect() } else { header },
+    ))
+}
+
+/// A space after the separator hides a cell's quotes from the CSV reader.
+fn unquoted(cell: &str) -> &str {
+    let inner =
+        cell.strip_prefix(' ').and_then(|cell| cell.trim().strip_prefix('"')?.strip_suffix('"'));
+    inner.unwrap_or(cell.trim_start_matches(' '))
+}
+
+fn filled_width(record: &StringRecord) -> usize {
+    (0..record.len()).rfind(|&index| !record[index].trim().is_empty()).map_or(0, |last| last + 1)
+}
+
+fn ragged(number: usize, record: &StringRecord, header: &StringRecord, width: usize) -> String {
+    let cells = record.len();
+    match header.get(cells).filter(|_| cells < width) {
+        Some(name) => format!(
+            "row {number} ends before column `{name}`: it has {cells} of the header's {width} cells. \
+             Complete the row or delete it"
+        ),
+        None => format!(
+            "row {number} runs past the last column, `{}`: it has {cells} cells and the header {width}. \
+             Put quotes around cells that contain the separator",
+            header.get(width.saturating_sub(1)).unwrap_or_default()
+        ),
+    }
+}
+
+/// Finds line numbers. The CSV reader's own lag behind after empty lines and CRLF.
+struct Lines<'a> {
+    text: &'a [u8],
+    offset: usize,
+    number: usize,
+}
+
+impl Lines<'_> {
+    fn at(&mut self, offset: usize) -> usize {
+        let start =
+            offset + self.text[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+        let ends_line =
+            |&index: &usize| self.text[index] == b'\n' || self.text.get(index + 1) != Some(&b'\n');
+        let breaks = memchr::memchr2_iter(b'\n', b'\r', &self.text[self.offset..start]);
+        self.number += breaks.map(|index| self.offset + index).filter(ends_line).count();
+        self.offset = start;
+        self.number
+    }
+}

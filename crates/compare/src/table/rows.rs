@@ -1,0 +1,258 @@
+//! Turns a table into trial rows.
+
+use std::borrow::Cow;
+
+use poundwise_metrics::{Outcome, Trial};
+use serde_json::Value;
+
+use super::words::{self, is_summary, is_unknown};
+use super::{Column, ColumnChoice, Table};
+use crate::Error;
+use crate::measure::AMOUNTS;
+
+/// The table's rows, and what the user should be warned of.
+pub(crate) fn trials(
+    table: &Table,
+    chosen: &[ColumnChoice],
+) -> Result<(Vec<Trial>, Vec<String>), Error> {
+    let blank = Trial { source: table.path.display().to_string(), ..Trial::default() };
+    let mut rows = Rows {
+        table,
+        chosen,
+        trials: vec![blank; table.len()],
+        used: vec![],
+        warnings: table.passed_over(chosen),
+    };
+    let footer = rows.footer()?;
+    rows.trials.truncate(footer);
+    rows.names()?;
+    rows.grades()?;
+    rows.amounts()?;
+    rows.details()?;
+    rows.further_columns();
+    Ok((rows.trials, rows.warnings))
+}
+
+struct Rows<'a> {
+    table: &'a Table,
+    chosen: &'a [ColumnChoice],
+    trials: Vec<Trial>,
+    used: Vec<&'a str>,
+    warnings: Vec<String>,
+}
+
+impl<'a> Rows<'a> {
+    fn take(&mut self, field: &str) -> Result<Option<&'a Column>, Error> {
+        let column = self.table.field(field, self.chosen)?;
+        self.used.extend(column.map(|column| column.name.as_str()));
+        Ok(column)
+    }
+
+    /// Sets a field from each known cell. `set` gives `None` for one that it can't read.
+    fn fill(
+        &mut self,
+        field: &str,
+        fault: &str,
+        set: impl Fn(&mut Trial, &str) -> Option<()>,
+    ) -> Result<bool, Error> {
+        let Some(column) = self.take(field)? else { return Ok(false) };
+        for (row, (trial, cell)) in self.trials.iter_mut().zip(column.cells()).enumerate() {
+            if !is_unknown(cell) {
+                set(trial, cell).ok_or_else(|| self.table.fault(row, column, fault))?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Where the rows of totals at the end begin. A task may be called `sum`, so one counts as such
+    /// a row only if it lacks a variant or, with no variants, is capitalised.
+    fn footer(&mut self) -> Result<usize, Error> {
+        let [task, variant] = ["task", "variant"].map(|field| self.table.field(field, self.chosen));
+        let (task, variant) = (task?, variant?);
+        let is_footer = |row: usize| {
+            let lacks_name =
+                [task, variant].iter().flatten().any(|column| column.cell(row).is_empty());
+            let label = self
+                .table
+                .columns
+                .iter()
+                .map(|column| column.cell(row))
+                .find(|cell| !cell.is_empty());
+            let is_capitalised = variant.is_none()
+                && label.is_some_and(|label| label.starts_with(char::is_uppercase));
+            label.is_some_and(is_summary) && (lacks_name || is_capitalised)
+        };
+        let footer = (0..self.table.len()).rfind(|&row| !is_footer(row)).map_or(0, |last| last + 1);
+        if let Some(number) = self.table.row_numbers.get(footer) {
+            self.warnings.push(format!(
+                "{}: left out the totals from row {number} on",
+                self.table.path.display()
+            ));
+        }
+        Ok(footer)
+    }
+
+    fn names(&mut self) -> Result<(), Error> {
+        type Set = fn(&mut Trial, String);
+        let fields: [(&str, Set); 6] = [
+            ("task", |trial, name| trial.task = Some(name)),
+            ("variant", |trial, name| trial.variant = Some(name)),
+            ("suite", |trial, name| trial.suite = Some(name)),
+            ("model", |trial, name| trial.model = Some(name)),
+            ("agent", |trial, name| trial.agent = Some(name)),
+            ("source", |trial, name| trial.source = name),
+        ];
+        for (field, set) in fields {
+            let Some(column) = self.take(field)? else { continue };
+            let is_needed = matches!(field, "task" | "variant") && !column.text.is_empty();
+            for (row, trial) in self.trials.iter_mut().enumerate() {
+                match self.table.name(column, row) {
+                    Some(name) => set(trial, name.into_owned()),
+                    None if is_needed => {
+                        return Err(self.table.fault(
+                            row,
+                            column,
+                            format!("must name the {field}. Fill it in, or delete the row"),
+                        ));
+                    }
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn grades(&mut self) -> Result<(), Error> {
+        const FAULT: &str =
+            "is not a grade. Write true or false, or leave the cell empty if it is unknown";
+        let is_error = |cell: &str| cell.eq_ignore_ascii_case("error").then_some(());
+        let has_success = self.fill("success", FAULT, |trial, cell| {
+            match words::outcome(cell) {
+                Some(grade @ (Outcome::Passed | Outcome::Failed)) => {
+                    trial.success = Some(grade == Outcome::Passed)
+                }
+                Some(ending) => trial.outcome = Some(ending),
+                None => return is_error(cell),
+            }
+            Some(())
+        })?;
+        self.fill("outcome", FAULT, |trial, cell| {
+            let outcome = words::outcome(cell);
+            trial.outcome = trial.outcome.or(outcome);
+            if !has_success {
+                trial.success = crate::passed(trial);
+            }
+            (outcome.is_some() || has_success).then_some(()).or(is_error(cell))
+        })?;
+        // A status of `success` often means only that the agent ended normally, so it is no grade.
+        self.fill("status", "", |trial, cell| {
+            let ending = words::outcome(cell)
+                .filter(|ending| !matches!(ending, Outcome::Passed | Outcome::Failed));
+            trial.outcome = ending.or(trial.outcome);
+            Some(())
+        })?;
+        Ok(())
+    }
+
+    fn amounts(&mut self) -> Result<(), Error> {
+        for amount in AMOUNTS {
+            let Some(column) = self.take(amount.name)? else { continue };
+            for (row, (trial, value)) in
+                self.trials.iter_mut().zip(self.table.numbers(column)?).enumerate()
+            {
+                if value < 0.0 {
+                    return Err(self.table.fault(
+                        row,
+                        column,
+                        "is negative. Leave the cell empty if it is unknown",
+                    ));
+                }
+                if amount.is_rate() && value > 1.0 {
+                    return Err(self.table.fault(
+                        row,
+                        column,
+                        "is above 1. Write a share as 0.94 or 94%",
+                    ));
+                }
+                (amount.set)(trial, Some(value).filter(|value| !value.is_nan()));
+            }
+        }
+        self.add_up_tokens();
+        Ok(())
+    }
+
+    /// Other tools often count cached tokens within the input, so only clear cases are added up.
+    fn add_up_tokens(&mut self) {
+        let has_cache = self.table.columns.iter().any(|column| column.key.contains("cache"));
+        for trial in self.trials.iter_mut().filter(|trial| trial.total_tokens.is_none()) {
+            let buckets = [
+                trial.input_tokens,
+                trial.output_tokens,
+                trial.cache_read_tokens,
+                trial.cache_write_tokens,
+            ];
+            trial.total_tokens = buckets[..if has_cache { 4 } else { 2 }].iter().copied().sum();
+        }
+    }
+
+    fn details(&mut self) -> Result<(), Error> {
+        const NOT_TRUTH: &str = "is neither true nor false";
+        self.fill("triggered", NOT_TRUTH, |trial, cell| {
+            words::truth(cell).map(|is| trial.triggered = Some(is))
+        })?;
+        self.fill("warm_start", NOT_TRUTH, |trial, cell| {
+            words::truth(cell).map(|is| trial.warm_start = Some(is))
+        })?;
+        self.fill("estimated", NOT_TRUTH, |trial, cell| {
+            words::truth(cell).map(|is| trial.estimated = is)
+        })?;
+        self.fill(
+            "evidence",
+            "is not measured, replay or playback. Correct it, or rename the column",
+            |trial, cell| {
+                serde_json::from_value(cell.to_lowercase().into())
+                    .ok()
+                    .map(|kind| trial.evidence = kind)
+            },
+        )?;
+        // No figure depends on these two, so a cell that can't be read is only unknown.
+        self.fill("repeat", "", |trial, cell| {
+            trial.repeat = repeat(cell);
+            Some(())
+        })?;
+        self.fill("started", "", |trial, cell| {
+            trial.started = cell.parse().ok();
+            Some(())
+        })?;
+        Ok(())
+    }
+
+    fn further_columns(&mut self) {
+        for column in
+            self.table.columns.iter().filter(|column| !self.used.contains(&column.name.as_str()))
+        {
+            let numbers = (!column.is_label() && column.is_mostly_numbers())
+                .then(|| self.table.numbers(column));
+            if let Some(Err(error)) = &numbers {
+                self.warnings.push(format!("{error}. The column is not compared"));
+            }
+            // A field's name is taken, even where another column was chosen for the field.
+            let is_taken = crate::measure::rank(&column.name) != usize::MAX;
+            let name =
+                if is_taken { format!("{} (column)", column.name) } else { column.name.clone() };
+            for (row, trial) in self.trials.iter_mut().enumerate() {
+                let value = match &numbers {
+                    Some(Ok(numbers)) => Value::from(numbers[row]),
+                    _ => self.table.name(column, row).map(Cow::into_owned).into(),
+                };
+                trial.extra.extend((!value.is_null()).then(|| (name.clone(), value)));
+            }
+        }
+    }
+}
+
+/// The number in `3`, `3.0` or `run3`.
+pub(crate) fn repeat(text: &str) -> Option<u32> {
+    let digits = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+    digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
+}
