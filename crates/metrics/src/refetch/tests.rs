@@ -1,1 +1,181 @@
+use poundwise_trace::Request;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
 
+use super::*;
+
+/// A step is a shell command, `TOOL {json}`, or `user`. After ` => ` comes its result; the default
+/// has 100 lines.
+fn thread(steps: &[&str]) -> Thread {
+    let requests = steps.iter().enumerate().map(|(index, step)| {
+        let lines = "line\n".repeat(99) + "line";
+        let (step, text) = step.split_once(" => ").unwrap_or((step, &lines));
+        let tool = step.split_once(' ').and_then(|(name, rest)| {
+            Some((name, serde_json::from_str(rest).ok().filter(Value::is_object)?))
+        });
+        let (name, arguments) = tool.unwrap_or(("shell", json!({ "command": step })));
+        let result =
+            ToolResult { call_id: index.to_string(), text: text.into(), ..Default::default() };
+        let output = match step {
+            "user" => vec![Block::User { text: "I changed it.".into() }],
+            _ => vec![
+                Block::Call(ToolCall::new(index.to_string(), name, arguments)),
+                Block::Result(result),
+            ],
+        };
+        Request { output, ..Request::default() }
+    });
+    Thread { requests: requests.collect(), ..Thread::default() }
+}
+
+#[track_caller]
+fn check(expected: Option<Kind>, cases: &[&[&str]]) {
+    for steps in cases {
+        let last = find(&thread(steps)).into_iter().find(|found| found.request == steps.len() - 1);
+        assert_eq!(last.map(|found| found.kind), expected, "{steps:?}");
+    }
+}
+
+const VIEW: &str = r#"view {"path": "/repo/src/a.rs"}"#;
+const EDIT: &str = r#"edit {"path": "src/a.rs"}"#;
+const EDIT_OTHER: &str = r#"edit {"path": "docs/b.md"}"#;
+
+#[test]
+fn opening_an_original_is_traced_to_the_shortened_result() {
+    let path = "/poundwise/originals/0123456789ab.txt";
+    let shortened = format!("make => [Full output: {path}]");
+    for opening in [format!(r#"view {{"path": "{path}"}}"#), format!("grep -n error {path}")] {
+        let found = find(&thread(&[&shortened, EDIT, &opening]));
+        let expected = Refetch {
+            kind: Kind::Original,
+            call_id: "2".into(),
+            request: 2,
+            earlier_call_id: Some("0".into()),
+        };
+        assert_eq!(found, [expected]);
+    }
+}
+
+#[test]
+fn a_command_repeated_with_nothing_changed_counts() {
+    check(
+        Some(Kind::Command),
+        &[
+            &["cargo test", "cargo test"],
+            &["cargo test 2>&1 | tail -5", VIEW, "git status", "cargo test | grep FAIL"],
+            &["cd app && python repro.py", "cd app && python repro.py"],
+            &["git diff", "git  diff"],
+            &["rg -n total src", EDIT_OTHER, "rg -n total src"],
+            &[r#"mcp__git__get_issue {"id": 1}"#, r#"mcp__git__get_issue {"id": 1}"#],
+        ],
+    );
+}
+
+#[test]
+fn a_command_after_a_possible_change_does_not() {
+    check(
+        None,
+        &[
+            &["cargo test", EDIT_OTHER, "cargo test"],
+            &["cargo test", "sed -i s/a/b/ src/a.rs", "cargo test"],
+            &["cargo test", "echo x > src/a.rs", "cargo test"],
+            &["cargo test", "./fix.sh", "cargo test"],
+            &["cargo test", "user", "cargo test"],
+            &["cargo test && cargo fmt", "cargo test"],
+            &["git status", "git add .", "git status"],
+            &["./app", "make build", "./app"],
+            &["cd a && make", "cd b && make"],
+            &["cargo test", "RUST_LOG=debug cargo test"],
+            &["git push", "git push"],
+            &["pytest => Exit code 127\npytest: command not found", "pytest"],
+        ],
+    );
+}
+
+#[test]
+fn polling_is_not_refetching() {
+    check(
+        None,
+        &[
+            &[r#"read_job {"id": 1}"#, r#"read_job {"id": 1}"#],
+            &["sleep 5; cat out.txt", "sleep 5; cat out.txt"],
+            &["gh pr checks 7", "gh pr checks 7"],
+            &["./serve > server.log &", "cat server.log", "cat server.log"],
+            &[
+                r#"shell {"command": "make", "background": true}"#,
+                "tail build.log",
+                "tail build.log",
+            ],
+        ],
+    );
+}
+
+#[test]
+fn lines_read_again_count_through_any_tool() {
+    check(
+        Some(Kind::Read),
+        &[
+            &[VIEW, VIEW],
+            &[VIEW, EDIT_OTHER, "cargo test", "sed -n '10,20p' src/a.rs"],
+            &[
+                "cd src && cat a.rs",
+                r#"Read {"file_path": "/repo/src/a.rs", "offset": 5, "limit": 9}"#,
+            ],
+            &["sed -n 1,40p a.rs", "sed -n 41,80p a.rs", "nl -ba a.rs | sed -n 20,70p"],
+            &["cat a.rs", "head -n 20 ./a.rs"],
+        ],
+    );
+}
+
+#[test]
+fn other_lines_or_changed_files_do_not() {
+    check(
+        None,
+        &[
+            &[VIEW, EDIT, VIEW],
+            &["sed -n 1,100p a.rs", "sed -n 95,200p a.rs"],
+            &[VIEW, r#"view {"path": "/repo/src/a.rs", "start_line": 101}"#],
+            &["head a.rs", "cat a.rs"],
+            &["cat src/a.rs", "cat tests/a.rs"],
+            &["cat a.rs", "cat a.rs b.rs"],
+            &["cat a.rs", "cat a.rs > b.rs"],
+        ],
+    );
+}
+
+#[test]
+fn a_search_counts_when_it_narrows() {
+    check(
+        Some(Kind::Search),
+        &[
+            &["rg -n total", "rg -n total src/shop"],
+            &["grep -rn 'total\\|price' .", "grep -n total_cost src/a.rs"],
+            &[r#"search {"pattern": "total"}"#, "rg total -g '*.rs'"],
+        ],
+    );
+    check(
+        None,
+        &[
+            &["rg -n total src", "rg -n total"],
+            &["rg -n total src", "rg -n total tests"],
+            &["rg -l total", "rg -n total src"],
+            &["rg -n total", "rg -n -A 20 total src"],
+            &["rg -n total", "rg -n 'total|price'"],
+            &["rg -n total", EDIT, "rg -n total src"],
+        ],
+    );
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_refetch_always_points_back(
+        steps in prop::collection::vec("(sed -n|head|tail|rg|cat|cd|git)( (é/a\\.rs|\\.\\.|-n|-A|-e|\\+0|0,0p|9,1p|18446744073709551615|\\| head|\\| tail)){0,4}", 0..8)
+    ) {
+        for found in find(&thread(&steps.iter().map(String::as_str).collect::<Vec<_>>())) {
+            prop_assert!(found.earlier_call_id.unwrap().parse::<usize>().unwrap() < found.request);
+        }
+    }
+}

@@ -88,3 +88,6 @@ impl Command {
         self.arguments.iter().any(|word| options.iter().any(|option| is(word, option)))
     }
 }
+
+#[cfg(test)]
+mod tests;

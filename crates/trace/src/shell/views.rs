@@ -31,8 +31,10 @@ pub fn is_saved_original(text: &str) -> bool {
             && name[..12].iter().all(u8::is_ascii_hexdigit)
             && name[12..].starts_with(b".txt")
     };
-    text.contains("originals/") && text.match_indices("originals/").any(is_ours)
-        || AGENT_FOLDERS.iter().any(|folder| text.contains(folder))
+    let is_saved = [".txt", ".json", ".log"].iter().any(|extension| text.contains(extension));
+    is_saved
+        && (text.match_indices("originals/").any(is_ours)
+            || AGENT_FOLDERS.iter().any(|folder| text.contains(folder)))
 }
 
 /// Whether the call reads or searches a saved original, with a tool or through a shell.

@@ -18,24 +18,36 @@ fn separators(tool: &str) -> &'static [&'static str] {
 
 pub(super) fn strip(call: &ToolCall, payload: &str) -> Option<String> {
     let first_line = shell::viewed_lines(call).start;
-    separators(&call.name).iter().find_map(|separator| without(separator, first_line, payload))
+    // Copilot CLI numbers even the empty piece after a file's last line break, so text that ends in
+    // one is a numbered list, from a version that prints no gutter.
+    let fits = |separator: &&&str| **separator != ". " || !payload.ends_with('\n');
+    separators(&call.name)
+        .iter()
+        .filter(fits)
+        .find_map(|separator| without(separator, first_line, payload))
 }
 
+/// The lines without their numbers. A last line in brackets is the tool's note that the file goes on.
 fn without(separator: &str, first_line: u64, payload: &str) -> Option<String> {
     let mut expected = None;
-    let mut text = String::new();
-    for line in payload.split_inclusive('\n') {
+    let mut text = String::with_capacity(payload.len());
+    let (numbered, note) = match payload.rfind("\n[") {
+        Some(end) if payload.ends_with(']') && !payload[end + 1..].contains('\n') => {
+            payload.split_at(end + 1)
+        }
+        _ => (payload, ""),
+    };
+    for line in numbered.split_inclusive('\n') {
         let (number, rest) = split(line, separator)?;
         // Claude Code numbers from 0 when asked for offset 0.
         if expected.map_or(number.max(1) != first_line, |expected| number != expected) {
             return None;
         }
         expected = Some(number.checked_add(1)?);
-        text.reserve(payload.len() - text.len());
         text.push_str(rest);
     }
     // A provider refuses an empty result.
-    (!text.trim().is_empty()).then_some(text)
+    (!text.trim().is_empty()).then(|| text + note)
 }
 
 fn split<'a>(line: &'a str, separator: &str) -> Option<(u64, &'a str)> {

@@ -11,12 +11,8 @@ static PLACE: Pattern = Pattern::new(&[r" *[^\s:]+:\d+(:\d+)?: "]);
 static PYTHON_WARNING: Pattern = Pattern::new(&[r"\w*Warning: "]);
 static LINT_FINDING: Pattern = Pattern::new(&[r".* \([a-z][a-z0-9]+\)$"]);
 /// A line of source, or the marks under it, as rustc and gcc print them.
-static EXCERPT: Pattern = Pattern::new(&[
-    r" *\d* +\|",
-    r"\d+ +[-+~]( |$)",
-    r"\.\.\.( |$)",
-    r" += (help: for further|note: `#\[warn)",
-]);
+static EXCERPT: Pattern =
+    Pattern::new(&[r" *\d* +\|", r"\d+ +[-+~]( |$)", r"\.\.\.( |$)", r" += help: for further"]);
 static ESLINT_WARNING: Pattern = Pattern::new(&[r" +\d+:\d+ +warning +"]);
 /// What pytest lists above a warning: each test that raised it.
 static RAISED_BY: Pattern = Pattern::new(&[r"\S+\.py(::\S.*|: \d+ warnings?)$"]);

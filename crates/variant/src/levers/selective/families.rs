@@ -179,8 +179,9 @@ const UV: Source = Source {
         r" \+ [\w.-]+(==\d| @ )",
         r" *(Downloading|Downloaded) [\w.-]+( \([\d.]+\w+\))?$",
         r" +(Building|Built) \S+(==| @ )",
+        r"(DEBUG|TRACE) ",
     ],
-    chatter: &[r"(DEBUG|TRACE) "],
+    chatter: &[],
     failure: &[r" *(×|error: )"],
     after_failure: &[],
 };

@@ -1,0 +1,9 @@
+//! Variants and levers, through the crate's public interface.
+
+mod files;
+mod filter;
+mod properties;
+mod requests;
+mod results;
+mod selective;
+mod support;
