@@ -31,6 +31,7 @@ mod serve;
 mod session;
 mod settings;
 mod trial;
+mod waiting;
 pub mod wrap;
 
 pub use budget::Budget;

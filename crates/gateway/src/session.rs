@@ -82,7 +82,12 @@ impl Session {
 
     /// How long requests have been held back so far, which a time limit should not count.
     pub fn waited(&self) -> Duration {
-        locked(&self.trial.state).waited
+        self.trial.waiting.total()
+    }
+
+    /// How many model requests have come so far, including refused ones.
+    pub fn requests_seen(&self) -> u32 {
+        locked(&self.trial.state).seen
     }
 
     /// The trace so far.
@@ -110,7 +115,7 @@ impl Session {
             last_failure: state.last_failure.clone(),
             requests_seen: state.seen,
             turned_away: state.turned_away.clone(),
-            waited: state.waited,
+            waited: self.waited(),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! What one session's requests share, and the checks that each passes before it is sent.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use poundwise_wire::serving::locked;
@@ -14,6 +13,7 @@ use crate::gateway::Shared;
 use crate::record::Recorder;
 use crate::rewrite::{Outgoing, Refusal, Rewriter};
 use crate::secrets::Secrets;
+use crate::waiting::Waiting;
 use crate::{Error, Event, Limits, Observer, Settings, Stopped, Upstreams};
 
 pub(crate) struct Trial {
@@ -23,6 +23,7 @@ pub(crate) struct Trial {
     pub upstreams: Upstreams,
     pub rewriter: Mutex<Rewriter>,
     pub state: Mutex<State>,
+    pub waiting: Waiting,
     /// Whether a lever runs an outside program, which must not hold up the runtime.
     blocks: bool,
     limits: Limits,
@@ -39,7 +40,6 @@ pub(crate) struct State {
     /// The requests that a model has answered or may be answering.
     pub counted: u32,
     pub cost_usd: f64,
-    pub waited: Duration,
     pub offered_tools: bool,
     pub last_failure: Option<Failure>,
     pub turned_away: Option<String>,
@@ -71,6 +71,7 @@ impl Trial {
             blocks: rewriter.runs_programs(),
             rewriter: Mutex::new(rewriter),
             state: Mutex::default(),
+            waiting: Waiting::default(),
             limits: settings.limits,
             observer: settings.observer,
             stopped: watch::Sender::default(),
@@ -180,11 +181,9 @@ impl Trial {
             }
             None => 0.0,
         };
-        let began = Instant::now();
+        let _wait = self.waiting.begin();
         self.shared.resumed().await;
-        let reservation = budget.reserve(worst).await;
-        locked(&self.state).waited += began.elapsed();
-        reservation.ok_or(Stopped::Budget(worst))
+        budget.reserve(worst).await.ok_or(Stopped::Budget(worst))
     }
 
     /// Parallel requests may have used the limits up while this one waited.

@@ -88,20 +88,24 @@ async fn admit_all(
         };
         let head: Head = serde_json::from_slice(&body).unwrap_or_default();
         // Whatever is not plainly another event is treated as a request, so that none goes unmetered.
-        let order = if head.r#type.is_some_and(|kind| kind != "response.create") {
-            Order::Pass(body)
-        } else {
-            match trial.admit(Api::Responses, body).await {
-                Ok((body, exchange)) => Order::Create(body, Box::new(exchange)),
-                Err(failure) => {
-                    let mut event = failure.body(Api::Responses);
-                    if let Some(lane) = head.stream_id {
-                        event["stream_id"] = lane;
-                    }
-                    Order::Refuse(event)
-                }
+        let order = match head.r#type.as_deref() {
+            None | Some("response.create") => {
+                let admitted = trial.admit(Api::Responses, body).await;
+                admitted.map(|(body, exchange)| Order::Create(body, Box::new(exchange)))
             }
+            Some("response.steer") => {
+                let why = "steering starts responses that can't be metered; use `response.create`";
+                Err(trial.turn_away(400, why.into()))
+            }
+            Some(_) => Ok(Order::Pass(body)),
         };
+        let order = order.unwrap_or_else(|failure| {
+            let mut event = failure.body(Api::Responses);
+            if let Some(lane) = head.stream_id {
+                event["stream_id"] = lane;
+            }
+            Order::Refuse(event)
+        });
         let _ = orders.send(order);
     }
 }

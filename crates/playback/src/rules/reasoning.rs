@@ -17,6 +17,11 @@ fn digest(value: impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
+/// A real provider's seal, in a recorded conversation, can't be checked.
+fn is_foreign(seal: &str) -> bool {
+    !seal.is_empty() && !seal.starts_with(SEAL)
+}
+
 /// Whether the model ties its thinking to everything before it.
 pub(super) fn is_bound(name: &ModelName) -> bool {
     let first = if name.as_str().starts_with("claude-fable") { (5, 1) } else { (5, 5) };
@@ -55,6 +60,9 @@ pub(super) fn check_signatures(request: &Request, messages: &Value) -> Result<()
         for block in blocks.filter(|block| block["type"] == "thinking") {
             let [text, given] =
                 ["thinking", "signature"].map(|key| block[key].as_str().unwrap_or_default());
+            if is_foreign(given) {
+                continue;
+            }
             refuse(
                 !given.starts_with(&encrypted(text)),
                 "invalid `signature` in `thinking` block",
@@ -74,8 +82,8 @@ pub(super) fn check_encrypted(request: &Request) -> Result<(), Failure> {
     for item in items {
         let is_intact =
             match (item["encrypted_content"].as_str(), item["summary"][0]["text"].as_str()) {
-                (Some(given), Some(text)) => given == encrypted(text),
-                (Some(given), None) => given.starts_with(SEAL),
+                (Some(given), Some(text)) => is_foreign(given) || given == encrypted(text),
+                (Some(given), None) => !given.is_empty(),
                 (None, _) => request.field("store") != false,
             };
         refuse(!is_intact, "the encrypted content of a reasoning item could not be verified")?;

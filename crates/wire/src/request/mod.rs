@@ -159,9 +159,11 @@ impl<'a> Request<'a> {
         self.root.at("previous_response_id").as_str()
     }
 
-    /// Whether the request continues a response that the chains given to it don't hold.
+    /// Whether the request continues a stored conversation, or a response that the chains given to
+    /// it don't hold.
     pub fn history_is_missing(&self) -> bool {
-        self.previous_response_id().is_some() && self.held.is_none()
+        let is_stored = !self.root.at("conversation").is_null();
+        is_stored || (self.previous_response_id().is_some() && self.held.is_none())
     }
 
     /// The request's JSON. Before any edit it equals the bytes that were read.
