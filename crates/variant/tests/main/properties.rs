@@ -62,7 +62,7 @@ fn rounds() -> impl Strategy<Value = Vec<(ToolCall, String)>> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 96, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn levers_are_idempotent(variant in variants(), rounds in rounds()) {

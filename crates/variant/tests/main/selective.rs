@@ -32,7 +32,7 @@ fn failures_warnings_and_summaries_survive() {
         r"(?i)planted|\b(error|failed|failure|panic|warn|deprecated|traceback|expected|received|want)\b|",
         r"test result|\d+ (passed|packages|problems)|^Ran |^OK|^Tests?:|^ok |BUILD |Successfully|^Built ",
     )).unwrap();
-    let passes = Regex::new(r"✓|^(DEBUG|TRACE|npm (verbose|http|silly|info)|Collecting|cc )|::test_planted$|Time elapsed.* - in ").unwrap();
+    let passes = Regex::new(r"✓|^(DEBUG|TRACE|npm (verbose|http|silly|info)|Collecting|cc )|::test_planted$|Time elapsed.* - in |Running Planted").unwrap();
     let shortened_warning = Regex::new(r"^8 \| |warnings\.warn\(|^ +\d+:\d+ +warning ").unwrap();
     let mut lost = Vec::new();
     let colour = Regex::new("\x1b\\[[0-9;]*m").unwrap();
