@@ -1,5 +1,6 @@
 //! What a report keeps of one trace: small, and free of private text unless that was asked for.
 
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash};
 use std::path::Path;
 
@@ -8,6 +9,7 @@ use poundwise_billing::cache::{ColdStart, HitRates, cold_starts};
 use poundwise_metrics::refetch;
 use poundwise_present::text::shorten;
 use poundwise_trace::{Block, Labels, Request, Text, Thread, ToolCall, ToolResult, Trace, read};
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// A transcript shows this many characters of any one text.
@@ -56,7 +58,10 @@ pub fn read_details(paths: &[impl AsRef<Path>], prices: &Prices, transcripts: bo
         let reduce = |trace: Trace| Detail::of(&trace, prices, transcripts);
         read::map_logs(&[path], read::Detail::Full, reduce).map(|(details, _)| details)
     };
-    paths.iter().flat_map(|path| of_path(path.as_ref()).unwrap_or_default()).collect()
+    // A pipe was drained when its rows were read.
+    let paths = paths.iter().map(AsRef::as_ref).filter(|path| path.is_dir() || path.is_file());
+    let paths: BTreeSet<&Path> = paths.collect();
+    paths.into_par_iter().flat_map_iter(|path| of_path(path).unwrap_or_default()).collect()
 }
 
 impl Detail {

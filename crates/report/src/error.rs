@@ -20,6 +20,15 @@ pub enum Error {
         .0.display()
     )]
     InTheWay(PathBuf),
+    /// A path holds no run to follow.
+    #[error(
+        "found no run folder in {}. Name a folder that `poundwise run` wrote, or one that holds such folders, as results/ does",
+        .0.display()
+    )]
+    NoRuns(PathBuf),
+    /// A run folder could not be read.
+    #[error(transparent)]
+    Source(#[from] poundwise_compare::Error),
     /// A plot could not be drawn.
     #[error(transparent)]
     Plot(#[from] poundwise_charts::Error),

@@ -1,5 +1,6 @@
 //! A comparison together with what it was made from.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use poundwise_compare::{Comparison, RunInfo};
@@ -39,13 +40,23 @@ impl<'a> Experiment<'a> {
 
     /// The compared variants' trials, each with its variant's place and its detail.
     pub(crate) fn runs(&self) -> Vec<(usize, &'a Trial, Option<&'a Detail>)> {
-        let mut by_source: FxHashMap<&str, Vec<&Detail>> = FxHashMap::default();
+        let mut by_source: FxHashMap<&Path, Vec<&Detail>> = FxHashMap::default();
         for detail in self.details {
-            by_source.entry(&detail.source).or_default().push(detail);
+            // A run's own rows name their traces from within its folder.
+            let mut rest = Path::new(&detail.source).components();
+            let ends = std::iter::from_fn(|| {
+                let end = rest.as_path();
+                rest.next().map(|_| end)
+            });
+            ends.for_each(|end| by_source.entry(end).or_default().push(detail));
         }
-        let detail_of = |trial: &Trial| match by_source.get(trial.source.as_str())?.as_slice() {
+        let detail_of = |trial: &Trial| match by_source.get(Path::new(&trial.source))?.as_slice() {
             [only] => Some(*only),
-            several => several.iter().copied().find(|detail| labels_agree(detail, trial)),
+            several => {
+                let mut agreeing =
+                    several.iter().copied().filter(|detail| labels_agree(detail, trial));
+                agreeing.next().filter(|_| agreeing.next().is_none())
+            }
         };
         let variants = self.variants();
         let run = |trial: &'a Trial| {

@@ -28,10 +28,12 @@ mod detail;
 mod error;
 mod experiment;
 mod folder;
+mod material;
 mod options;
 mod page;
 mod plots;
 mod summary;
+pub mod trend;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -39,8 +41,10 @@ use std::path::{Path, PathBuf};
 pub use detail::{Detail, read_details};
 pub use error::Error;
 pub use experiment::Experiment;
+pub use material::Material;
 pub use options::{Options, parse_size, parse_title};
 pub use poundwise_charts::Size;
+pub use summary::summary;
 
 use folder::Folder;
 
@@ -50,7 +54,7 @@ pub fn write(dir: &Path, experiments: &[Experiment], options: &Options) -> Resul
     let palette = plots::Palette::new(experiments);
     let figures = plots::render(plots::of(experiments, &palette), options)?;
     let page = page::report(experiments, &palette, &figures, options)?;
-    let summary = summary::markdown(experiments, options);
+    let summary = summary(experiments, options).to_markdown();
     let folder = Folder { dir, page: "index.html", plots: &plots::IN_REPORTS };
     folder.write(&page, &figures, &[("summary.md", &summary)])
 }

@@ -11,12 +11,13 @@ const LONGEST: usize = 60_000;
 
 const MOST_WARNINGS: usize = 8;
 
-pub(crate) fn markdown(experiments: &[Experiment], options: &Options) -> String {
+/// The verdicts in brief. Its Markdown fits in a comment on a pull request.
+pub fn summary(experiments: &[Experiment], options: &Options) -> Document {
     let mut shown = 24;
     loop {
-        let markdown = document(experiments, options, shown).to_markdown();
-        if markdown.len() <= LONGEST || shown == 0 {
-            return markdown;
+        let document = document(experiments, options, shown);
+        if document.to_markdown().len() <= LONGEST || shown == 0 {
+            return document;
         }
         shown /= 2;
     }

@@ -1,14 +1,37 @@
 //! `poundwise report`.
 
-use poundwise_report::{Options, Size};
+use std::path::PathBuf;
+
+use poundwise_billing::Prices;
+use poundwise_compare::compare;
+use poundwise_report::{Material, Options, Size};
 
 use crate::exit::Exit;
+use crate::output::{self, Output};
+use crate::sources::CompareArgs;
 
 /// Write a page, a summary and plots for a comparison
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  poundwise report results/2026-05-04-nightly --out report
+  poundwise report runs.csv --baseline old --out report --size forest=1200x500
+  poundwise report --experiments results/review results/fixes --out report")]
 pub struct Args {
+    /// Run folders, logs, Harbor jobs or tables
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Judge each source by itself, and set them side by side in one forest plot
+    #[arg(long)]
+    experiments: bool,
     #[command(flatten)]
     page: PageArgs,
+    #[command(flatten)]
+    compare: CompareArgs,
+    #[command(flatten)]
+    output: Output,
 }
 
 /// What a report's page holds, and how its plots look.
@@ -46,5 +69,23 @@ impl PlotArgs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`report` is not built yet: {:?}", args.page.options())
+    let prices = Prices::load(args.compare.arms.prices.as_deref())?;
+    let read = |paths: &[PathBuf]| -> anyhow::Result<Material> {
+        let loaded = args.compare.load(paths)?;
+        let comparison = compare(&loaded.trials, &loaded.options)?;
+        Ok(Material::new(paths, loaded, comparison, &prices, args.page.transcripts))
+    };
+    let together = if args.experiments { 1 } else { args.sources.len() };
+    let materials = args.sources.chunks(together).map(read).collect::<Result<Vec<_>, _>>()?;
+    let experiments = Material::experiments(&materials);
+    let page = poundwise_report::write(&args.out, &experiments, &args.page.options())?;
+    let comparisons = Vec::from_iter(experiments.iter().map(|each| each.comparison));
+    let summary = || poundwise_report::summary(&experiments, &args.page.options());
+    match comparisons[..] {
+        [only] if !args.experiments => args.output.print(only, summary)?,
+        _ => args.output.print(&comparisons, summary)?,
+    }
+    output::note(format_args!("Wrote {}", page.display()));
+    let mut exits = comparisons.iter().map(|comparison| args.compare.gate.exit(comparison));
+    Ok(exits.find(|exit| *exit != Exit::Done).unwrap_or(Exit::Done))
 }

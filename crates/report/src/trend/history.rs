@@ -1,0 +1,245 @@
+//! Sorts trials into each variant's nights, and looks for shifts and changes in them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use poundwise_compare::{RunInfo, has_result, passed, run_of};
+use poundwise_metrics::Trial;
+use poundwise_present::number::counted;
+use poundwise_stats::mean::mean;
+use poundwise_stats::trend::{self, Measure, find_shifts};
+use rustc_hash::FxHashMap;
+
+use super::prices::{self, Factors};
+use super::{Change, ChangeKind, Night, Series, Shift};
+
+/// One variant's nights, oldest first.
+pub(super) struct History<'a> {
+    variant: &'a str,
+    nights: Vec<Record<'a>>,
+}
+
+/// One variant's trials in one run.
+pub(super) struct Record<'a> {
+    pub run: &'a RunInfo,
+    /// The trials of each planned task, by its name and content hash. An edited task is a new one.
+    tasks: BTreeMap<(&'a str, &'a str), Vec<&'a Trial>>,
+}
+
+pub(super) fn gather<'a>(runs: &'a [RunInfo], trials: &'a [Trial]) -> Vec<History<'a>> {
+    let mut by_run: FxHashMap<&str, Vec<&Trial>> = FxHashMap::default();
+    for trial in trials {
+        by_run.entry(run_of(trial)).or_default().push(trial);
+    }
+    let mut histories: BTreeMap<_, Vec<Record>> = BTreeMap::new();
+    for shards in nights_of(runs) {
+        let run = shards[0];
+        let hashes: BTreeMap<&str, &str> =
+            shards.iter().flat_map(|shard| &shard.task_hashes).map(|(k, v)| (&**k, &**v)).collect();
+        let mut records: BTreeMap<&str, Record> = BTreeMap::new();
+        for trial in shards.iter().filter_map(|shard| by_run.remove(shard.id.as_str())).flatten() {
+            let (Some(variant), Some(task)) = (&trial.variant, &trial.task) else { continue };
+            let planned =
+                || hashes.iter().map(|(name, hash)| ((*name, *hash), Vec::new())).collect();
+            let record = records.entry(variant).or_insert_with(|| Record { run, tasks: planned() });
+            let hash = hashes.get(task.as_str()).copied().unwrap_or_default();
+            record.tasks.entry((task, hash)).or_default().push(trial);
+        }
+        for (variant, record) in records {
+            histories.entry((&run.name, run.evidence as u8, variant)).or_default().push(record);
+        }
+    }
+    histories.into_iter().map(|((_, _, variant), nights)| History { variant, nights }).collect()
+}
+
+/// The runs in order of time, with the shards of each together.
+fn nights_of(runs: &[RunInfo]) -> Vec<Vec<&RunInfo>> {
+    let mut runs: Vec<&RunInfo> = runs.iter().collect();
+    runs.sort_by_key(|run| (&run.name, run.started, &run.id));
+    let mut nights: Vec<Vec<&RunInfo>> = Vec::new();
+    for run in runs {
+        let completes = |other: &&RunInfo| match (run.shard, other.shard) {
+            (Some(own), Some(theirs)) => {
+                let same_work = run.name == other.name && run.commits == other.commits;
+                same_work && own.count == theirs.count && own.index != theirs.index
+            }
+            _ => false,
+        };
+        let same_id = nights.iter().rposition(|night| night[0].id == run.id);
+        let last = nights.len().checked_sub(1).filter(|last| nights[*last].iter().all(completes));
+        match same_id.or(last) {
+            Some(night) => nights[night].push(run),
+            None => nights.push(vec![run]),
+        }
+    }
+    nights
+}
+
+impl<'a> Record<'a> {
+    /// The trials that have a result.
+    pub fn finished(&self) -> impl Iterator<Item = &'a Trial> {
+        self.tasks.values().flatten().copied().filter(|trial| has_result(trial))
+    }
+
+    pub fn models(&self) -> BTreeSet<&'a str> {
+        self.finished().filter_map(|trial| trial.model.as_deref()).collect()
+    }
+
+    fn task_means(
+        &self,
+        value: impl Fn(&Trial) -> Option<f64>,
+    ) -> impl Iterator<Item = Option<f64>> {
+        let known =
+            move |trial: &&Trial| value(trial).filter(|v| v.is_finite() && has_result(trial));
+        self.tasks.values().map(move |trials| mean(trials.iter().filter_map(&known)))
+    }
+}
+
+fn success(trial: &Trial) -> Option<f64> {
+    passed(trial).map(f64::from)
+}
+
+impl History<'_> {
+    fn count(&self, known: impl Fn(&Trial) -> bool) -> usize {
+        self.nights.iter().flat_map(Record::finished).filter(|trial| known(trial)).count()
+    }
+
+    /// How many of cost and success there are to follow.
+    pub fn measures(&self) -> usize {
+        1 + usize::from(self.count(|trial| passed(trial).is_some()) > 0)
+    }
+
+    pub fn follow(&self, false_alarms: f64) -> Series {
+        let priced = self.count(|trial| trial.cost_usd.is_some_and(|cost| cost > 0.0));
+        let in_dollars = priced * 10 >= self.count(|trial| trial.total_tokens.is_some()) * 8;
+        let billed = |trial: &Trial| if in_dollars { trial.cost_usd } else { trial.total_tokens };
+        let judged_on = if in_dollars { "cost_usd" } else { "total_tokens" };
+        let nights: Vec<Night> =
+            self.nights.iter().map(|night| self.night(night, billed)).collect();
+        let mut changes = self.changes();
+        let mut shifts =
+            self.shifts("success", 0, false_alarms, self.values(|_, trial| success(trial)));
+        if in_dollars {
+            let prices = prices::link(&self.nights);
+            let cost = |night: usize, trial: &Trial| Factors::apply(&prices.factors[night], trial);
+            let values = self.values(cost);
+            for era in prices.eras {
+                shifts.extend(self.shifts(
+                    judged_on,
+                    era.start,
+                    false_alarms,
+                    values[era].to_vec(),
+                ));
+            }
+            changes.extend(prices.changes);
+        } else {
+            shifts.extend(self.shifts(
+                judged_on,
+                0,
+                false_alarms,
+                self.values(|_, trial| billed(trial)),
+            ));
+        }
+        shifts.sort_by_key(|shift| (shift.night, shift.metric));
+        changes.sort_by_key(|change| change.night);
+        let latest = self.nights[self.nights.len() - 1].run;
+        Series {
+            experiment: latest.name.clone(),
+            evidence: latest.evidence,
+            variant: self.variant.to_owned(),
+            is_baseline: latest.baseline.as_deref() == Some(self.variant),
+            judged_on,
+            nights,
+            shifts,
+            changes,
+        }
+    }
+
+    fn night(&self, record: &Record, cost: impl Fn(&Trial) -> Option<f64>) -> Night {
+        Night {
+            run: record.run.id.clone(),
+            started: record.run.started,
+            commit: record.run.commits.get(self.variant).cloned(),
+            tasks: record.task_means(|_| Some(0.0)).flatten().count(),
+            cost: mean(record.task_means(cost).flatten()),
+            success: mean(record.task_means(success).flatten()),
+        }
+    }
+
+    /// Each night's task means, with tasks numbered alike on every night.
+    fn values(&self, value: impl Fn(usize, &Trial) -> Option<f64>) -> Vec<trend::Night> {
+        let mut numbers = FxHashMap::default();
+        let night = |(index, record): (usize, &Record<'_>)| {
+            let tasks = record.tasks.keys().map(|(name, hash)| {
+                let next = numbers.len();
+                *numbers.entry((name.to_string(), hash.to_string())).or_insert(next)
+            });
+            tasks.zip(record.task_means(|trial| value(index, trial))).collect()
+        };
+        self.nights.iter().enumerate().map(night).collect()
+    }
+
+    /// The shifts in some values, which begin at the night `first`.
+    fn shifts(
+        &self,
+        metric: &'static str,
+        first: usize,
+        false_alarms: f64,
+        values: Vec<trend::Night>,
+    ) -> Vec<Shift> {
+        let measure = if metric == "success" { Measure::Rate } else { Measure::Amount };
+        let commit = |night: usize| self.nights[night].run.commits.get(self.variant);
+        let shift = |found: trend::Shift| {
+            let (last_before, first_after) =
+                (first + found.began.start() - 1, first + found.began.end());
+            let commits =
+                commit(last_before).zip(commit(first_after)).filter(|(from, to)| from != to);
+            Shift {
+                metric,
+                regression: (found.change > 0.0) == (measure == Measure::Amount),
+                change: found.change,
+                low: found.bounds.0,
+                high: found.bounds.1,
+                night: first + found.night,
+                last_before,
+                first_after,
+                commits: commits.map(|(from, to)| format!("{from:.12}..{to:.12}")),
+                tasks: found.tasks,
+            }
+        };
+        find_shifts(&values, measure, false_alarms).into_iter().map(shift).collect()
+    }
+
+    fn changes(&self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for (index, pair) in self.nights.windows(2).enumerate() {
+            let (before, after) = (&pair[0], &pair[1]);
+            let mut note =
+                |kind, description| changes.push(Change { night: index + 1, kind, description });
+            if let Some(description) = task_change(before, after) {
+                note(ChangeKind::Tasks, description);
+            }
+            let [old, new] = [before, after].map(|night| Vec::from_iter(night.models()).join(", "));
+            let hash = |night: &Record| night.run.variant_hashes.get(self.variant).cloned();
+            if old != new && !old.is_empty() && !new.is_empty() {
+                note(ChangeKind::Model, format!("the model changed from {old} to {new}"));
+            } else if hash(before) != hash(after) {
+                note(ChangeKind::Settings, "the variant's settings changed".to_owned());
+            }
+        }
+        changes
+    }
+}
+
+fn task_change(before: &Record, after: &Record) -> Option<String> {
+    fn only_in<'a>(own: &Record<'a>, other: &Record<'a>) -> BTreeSet<&'a str> {
+        own.tasks.keys().filter(|task| !other.tasks.contains_key(task)).map(|task| task.0).collect()
+    }
+    let (gone, new) = (only_in(before, after), only_in(after, before));
+    let edited = gone.intersection(&new).count();
+    let counts =
+        [(new.len() - edited, "added"), (gone.len() - edited, "removed"), (edited, "edited")];
+    let parts = counts.iter().filter(|(count, _)| *count > 0);
+    let parts: Vec<_> =
+        parts.map(|(count, verb)| format!("{} {verb}", counted(*count, "task"))).collect();
+    (!parts.is_empty()).then(|| format!("the task set changed: {}", parts.join(", ")))
+}
