@@ -19,6 +19,7 @@ use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::sync::{mpsc, watch};
 
+use crate::container::quote;
 use crate::process::KILLED;
 use crate::{Error, Exec, Kind, Process, Reader, Writer};
 
@@ -199,8 +200,4 @@ fn receiver(path: &Path) -> std::io::Result<pipe::Receiver> {
 fn sender(path: &Path) -> std::io::Result<(pipe::Sender, pipe::Receiver)> {
     let placeholder = receiver(path)?;
     Ok((pipe::OpenOptions::new().open_sender(path)?, placeholder))
-}
-
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -1,0 +1,168 @@
+//! `poundwise run`.
+
+mod progress;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use poundwise_gateway::Budget;
+use poundwise_runner::{
+    Cluster, Experiment, Forecast, Options, Setup, Shard, Stop, Summary, Sweep,
+};
+
+use super::report::PageArgs;
+use crate::exit::Exit;
+use crate::output::{self, Output};
+use crate::sources::Gate;
+
+/// Run tasks under each variant, then compare the variants
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  poundwise run tasks/demo.toml\n  \
+                        poundwise run nightly.toml --out results/tonight --jobs 8 --fail-on reject")]
+pub struct Args {
+    /// The experiment file; `poundwise init` writes one
+    #[arg(value_name = "EXPERIMENT.toml")]
+    experiment: PathBuf,
+    /// The run folder. Naming an existing one resumes it [default: new and dated, under results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Trials to run at once [default: one per processor]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Print the trials and their estimated cost, and run nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The most that this run folder may spend, in place of the experiment's budget
+    #[arg(long, value_name = "USD", value_parser = Budget::parse_usd)]
+    budget_usd: Option<f64>,
+    /// Fix the order of tasks and variants
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Run the agent's commands on this machine, with access to your files and network
+    #[arg(long)]
+    no_sandbox: bool,
+    /// Keep each attempt's workspace and home, under kept/ in the run folder
+    #[arg(long)]
+    keep: bool,
+    /// Run one part of the tasks, with its share of the budget
+    #[arg(long, value_name = "I/N", conflicts_with = "slurm")]
+    shard: Option<Shard>,
+    /// Run the trials as Slurm jobs, and follow them
+    #[arg(long)]
+    slurm: bool,
+    /// How many Slurm jobs to split the tasks among
+    #[arg(long, value_name = "N", default_value = "16", requires = "slurm")]
+    shards: NonZeroUsize,
+    /// An option for sbatch, as in --sbatch=--time=4:00:00; the flag repeats
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true, requires = "slurm")]
+    sbatch: Vec<String>,
+    /// Marks a Slurm job, which uses the harnesses built in this folder and writes no report
+    #[arg(long, hide = true)]
+    part_of: Option<PathBuf>,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    page: PageArgs,
+}
+
+impl Args {
+    fn options(&self) -> Options {
+        Options {
+            no_sandbox: self.no_sandbox,
+            jobs: self.jobs.map(usize::from),
+            shard: self.shard,
+            budget_usd: self.budget_usd,
+            seed: self.seed,
+            sharded: self.slurm,
+            keep: self.keep,
+            builds: self.part_of.clone(),
+        }
+    }
+}
+
+#[tokio::main]
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let setup = Arc::new(Setup::new(Experiment::load(&args.experiment)?, args.options()).await?);
+    setup.warnings.iter().for_each(output::warn);
+    let folder = args
+        .out
+        .clone()
+        .unwrap_or_else(|| poundwise_runner::default_folder(&setup.experiment.name));
+    let forecast = Forecast::new(&setup, &Path::new(".").join(folder.parent().unwrap_or(&folder)));
+    if args.dry_run {
+        args.output.print(&forecast, || forecast.document())?;
+        return Ok(Exit::Done);
+    }
+    let resume = format!("To resume it, run the same command with --out {}", folder.display());
+    let summary = match sweep(&args, setup.clone(), &folder, forecast).await {
+        Err(error) if error.is_out_of_space() => {
+            output::fail(&anyhow::anyhow!("{error}\n{resume}"));
+            return Ok(Exit::Incomplete);
+        }
+        swept => swept?,
+    };
+    if let Some(Stop::Setup(problem)) = &summary.stop {
+        anyhow::bail!("{problem}");
+    }
+    let exit = if args.part_of.is_some() { Exit::Done } else { present(&args, &setup, &summary)? };
+    output::note(summary.account());
+    if summary.is_complete() {
+        return Ok(exit);
+    }
+    output::note(resume);
+    Ok(Exit::Incomplete)
+}
+
+async fn sweep(
+    args: &Args,
+    setup: Arc<Setup>,
+    folder: &Path,
+    forecast: Forecast,
+) -> Result<Summary, poundwise_runner::Error> {
+    let (cancel, bar) = (poundwise_runner::cancel_on_signal(), progress::Bar::new(setup.is_paid()));
+    let sweep = Sweep::open(setup, folder).await?;
+    forecast.paragraphs().into_iter().for_each(output::note);
+    drop(forecast);
+    if args.slurm {
+        let cluster = Cluster { shards: args.shards.get(), sbatch: args.sbatch.clone() };
+        return sweep.run_on_slurm(&cluster, &cancel, &|news| bar.show(news)).await;
+    }
+    sweep.run(&cancel, &|news| bar.show(news)).await
+}
+
+/// Prints the comparison and writes the report, or prints the rows if there is nothing to compare.
+fn present(args: &Args, setup: &Setup, summary: &Summary) -> anyhow::Result<Exit> {
+    let Summary { folder, manifest, trials, .. } = summary;
+    let comparison = match summary.compare() {
+        Ok(Some(comparison)) => comparison,
+        Err(_) if !summary.is_complete() => return Ok(Exit::Incomplete),
+        Err(error) => return Err(error.into()),
+        Ok(None) => {
+            args.output.print(trials, || poundwise_metrics::document(trials))?;
+            return Ok(Exit::Done);
+        }
+    };
+    args.output.print(&comparison, || comparison.document())?;
+    let experiment = poundwise_report::Experiment {
+        name: &manifest.info.name,
+        comparison: &comparison,
+        trials,
+        runs: std::slice::from_ref(&manifest.info),
+        details: &poundwise_report::read_details(
+            &summary.trace_folders(),
+            &setup.prices,
+            args.page.transcripts,
+        ),
+    };
+    match poundwise_report::write(folder, &[experiment], &args.page.options()) {
+        Ok(page) => output::note(format_args!("Report: {}", page.display())),
+        Err(error) => {
+            output::fail(&error.into());
+            return Ok(Exit::Incomplete);
+        }
+    }
+    Ok(args.gate.exit(&comparison))
+}

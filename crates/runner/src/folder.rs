@@ -1,0 +1,146 @@
+//! A run's folder: its journal, its traces, and the files derived from them.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use poundwise_metrics::Trial;
+use poundwise_trace::Trace;
+
+use crate::journal::{Entry, Journal};
+use crate::lab::SCRATCH_PREFIX;
+use crate::manifest::VERSION;
+use crate::{Error, Manifest, Setup, Slot, Summary, files};
+
+pub(crate) const JOURNAL: &str = "journal.jsonl";
+
+/// How many changes are listed when a folder can't be resumed.
+const LISTED_CHANGES: usize = 8;
+
+/// A run folder that this process has locked.
+pub(crate) struct Folder {
+    /// The folder as the user named it.
+    pub named: PathBuf,
+    pub path: PathBuf,
+    pub journal: Arc<Journal>,
+    pub manifest: Manifest,
+    durable: bool,
+}
+
+/// A new, dated folder under `results/`.
+pub fn default_folder(name: &str) -> PathBuf {
+    let stem =
+        format!("{}-{}", jiff::Timestamp::now().strftime("%F-%H%M%S"), files::safe_name(name));
+    let numbered = |number| {
+        Path::new("results").join(if number == 1 {
+            stem.clone()
+        } else {
+            format!("{stem}-{number}")
+        })
+    };
+    (1..).map(numbered).find(|path| !path.exists()).unwrap_or_default()
+}
+
+impl Folder {
+    /// Makes a run folder, or takes over one that holds an earlier start of the same run.
+    pub fn open(named: &Path, setup: &Setup) -> Result<Self, Error> {
+        let is_foreign = |entry: fs::DirEntry| entry.file_name() != "lost+found";
+        let occupied = fs::read_dir(named).into_iter().flatten().flatten().any(is_foreign);
+        if named.is_file() || (occupied && !named.join(JOURNAL).exists()) {
+            return Err(Error::invalid(
+                named,
+                "this is not a run folder, and is not empty; give --out a new folder",
+            ));
+        }
+        fs::create_dir_all(named)
+            .and_then(|()| files::make_private(named))
+            .map_err(Error::at(named))?;
+        let path = named.canonicalize().map_err(Error::at(named))?;
+        let durable = !setup.is_playback();
+        let journal = Journal::open(&named.join(JOURNAL), durable)?;
+        let (earlier, scratch) =
+            journal.read(|state| (state.manifest.clone(), state.scratch.clone()));
+        let manifest = Manifest::new(setup, earlier.as_ref());
+        // A run that stopped at its first trial can be mended and tried again in the same folder.
+        if let Some(earlier) = earlier.filter(|_| journal.read(|state| state.has_results())) {
+            refuse_changes(named, manifest.changes_since(&earlier))?;
+        }
+        let is_ours = |folder: &PathBuf| {
+            folder
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(SCRATCH_PREFIX))
+        };
+        if let Some(left_behind) = scratch.filter(is_ours) {
+            files::remove_tree(&left_behind);
+        }
+        Ok(Self { named: named.to_owned(), path, journal: journal.into(), manifest, durable })
+    }
+
+    /// Records that this process has taken the run on.
+    pub fn begin(&self, scratch: Option<&Path>) -> Result<(), Error> {
+        let run = Box::new(self.manifest.clone());
+        self.journal.append(Entry::Opened {
+            version: VERSION,
+            run,
+            scratch: scratch.map(Path::to_owned),
+        })
+    }
+
+    /// Where harnesses are built.
+    pub fn builds(&self) -> PathBuf {
+        self.path.join(".builds")
+    }
+
+    /// Stores a finished trial's trace, and returns its path within the folder.
+    pub fn save_trace(&self, slot: &Slot, trace: &Trace) -> Option<String> {
+        let name = format!("traces/{}.json", slot.file_name());
+        self.save(&name, |out| trace.write(out)).then_some(name)
+    }
+
+    /// Stores what was printed in an attempt that did not pass.
+    pub fn save_log(&self, slot: &Slot, attempt: u64, log: &str) {
+        self.save(&format!("logs/{}--{attempt}.txt", slot.file_name()), |out| {
+            out.write_all(log.as_bytes())
+        });
+    }
+
+    fn save(&self, name: &str, content: impl Fn(&mut dyn io::Write) -> io::Result<()>) -> bool {
+        let path = self.path.join(name);
+        let write = || {
+            fs::create_dir_all(path.parent().unwrap_or(&path))
+                .and_then(|()| files::replace(&path, self.durable, &content))
+        };
+        // The reserve is for the journal's lines, so a file that did not fit is not tried again.
+        write().inspect_err(|cause| self.journal.make_room(cause)).is_ok()
+    }
+
+    /// Writes `run.json` and `trials.csv`.
+    pub fn derive(&self, summary: &Summary) -> Result<(), Error> {
+        let (run, trials) = (self.path.join("run.json"), self.path.join("trials.csv"));
+        let mut record = serde_json::json!(summary.manifest);
+        record["spent_usd"] = summary.spent_usd.into();
+        files::replace(&run, false, |out| Ok(serde_json::to_writer_pretty(out, &record)?))
+            .map_err(Error::at(&run))?;
+        let rows: &[Trial] = &summary.trials;
+        files::replace(&trials, false, |out| poundwise_metrics::write_csv(out, rows))
+            .map_err(Error::at(&trials))
+    }
+}
+
+fn refuse_changes(folder: &Path, mut changes: Vec<String>) -> Result<(), Error> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    if changes.len() > LISTED_CHANGES {
+        let more = changes.split_off(LISTED_CHANGES).len();
+        changes.push(format!("and {more} more"));
+    }
+    let changes = changes.join("\n  ");
+    Err(Error::invalid(
+        folder,
+        format_args!(
+            "this run can't be resumed, because since it began\n  {changes}\nUndo that, or give --out a new folder."
+        ),
+    ))
+}

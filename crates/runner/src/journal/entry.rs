@@ -1,0 +1,45 @@
+//! The lines of a journal.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use poundwise_metrics::{Outcome, Trial};
+use serde::{Deserialize, Serialize};
+
+use crate::{Manifest, Slot, Stop};
+
+/// An entry, and when it was written.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+/// Something that happened in a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Entry {
+    /// A process took the folder. Attempts that were still open had been cut off.
+    Opened { version: u32, run: Box<Manifest>, scratch: Option<PathBuf> },
+    /// An attempt began. One with no slot is a probe's.
+    Started { attempt: u64, slot: Option<Slot> },
+    /// A request is about to be sent, and counts as costing this much until it is settled.
+    Reserved { attempt: u64, request: u32, usd: f64 },
+    /// A request ended.
+    Settled { attempt: u64, request: u32, usd: f64, tokens: u64 },
+    /// An attempt gave its trial an outcome, for good.
+    Finished { attempt: u64, row: Box<Trial> },
+    /// An attempt ended with no outcome, so its trial can be tried again.
+    Abandoned { attempt: u64, outcome: Outcome, detail: String },
+    /// The probes were run, and each of these variants failed those listed.
+    Probed { failed: std::collections::BTreeMap<String, Vec<String>> },
+    /// An early look settled these variants, which run on no task after the first `tasks`.
+    Looked { tasks: usize, dropped: Vec<String> },
+    /// The trials were handed to Slurm, as this many shards.
+    Sharded { count: usize },
+    /// These shards are about to be submitted. Under a budget, each may spend up to its limit.
+    Submitted { shards: Vec<usize>, limits: Vec<f64> },
+    /// The process gave the folder up.
+    Closed { stop: Option<Stop> },
+}

@@ -1,0 +1,146 @@
+//! One variant, checked against its agent and model and ready to run.
+
+use poundwise_agent::AgentSpec;
+use poundwise_billing::Prices;
+use poundwise_variant::{Mode, Variant};
+use poundwise_wire::Api;
+use serde::Deserialize;
+
+use super::harness::Harness;
+use super::model::{Host, Model, Server};
+use crate::experiment::Cell;
+use crate::{Error, Experiment};
+
+/// A variant with everything that it inherits from its experiment.
+#[derive(Debug, Clone)]
+pub struct Arm {
+    /// The variant's name.
+    pub name: String,
+    /// Its keys. Models in it have no provider's prefix.
+    pub variant: Variant,
+    /// Its harness.
+    pub agent: AgentSpec,
+    /// Its main model.
+    pub model: Model,
+    /// The API that its agent speaks.
+    pub api: Api,
+    /// A hash of all that decides how it behaves.
+    pub hash: String,
+    pub(crate) server: Option<Server>,
+    pub(crate) harness: Option<Harness>,
+}
+
+impl Arm {
+    pub(crate) fn new(experiment: &Experiment, cell: &Cell, uses_mcp: bool) -> Result<Self, Error> {
+        let fault = |key: &str, problem: String| experiment.variant_fault(&cell.name, key, problem);
+        let main = Model::of(experiment)?;
+        let model =
+            cell.variant.model.as_ref().map_or_else(|| main.clone(), |name| main.varied(name));
+        if model.host == Host::Playback && main.host != Host::Playback {
+            return Err(fault("model", "playback can't be compared with a real model".to_owned()));
+        }
+        let agent = match cell.variant.agent.clone() {
+            Some(agent) => AgentSpec::deserialize(agent)
+                .map_err(|error| fault("agent", error.message().to_owned()))?,
+            None => experiment.keys.agent.clone(),
+        };
+        let mut arm = Self {
+            name: cell.name.clone(),
+            variant: without_prefixes(cell.variant.clone(), &model),
+            api: model.api(experiment.keys.api),
+            server: Server::new(experiment, &main, &model)?,
+            harness: None,
+            hash: String::new(),
+            agent,
+            model,
+        };
+        if let AgentSpec::Own(own) = &arm.agent {
+            let harness = Harness::find(own, &arm.variant, &experiment.folder);
+            arm.harness = Some(harness.map_err(|(key, problem)| fault(key, problem))?);
+        }
+        arm.check(uses_mcp).map_err(|(key, problem)| fault(key, problem))?;
+        arm.hash = arm.digest(experiment);
+        Ok(arm)
+    }
+
+    /// An error is the key at fault, and a sentence.
+    fn check(&self, uses_mcp: bool) -> Result<(), (&'static str, String)> {
+        let builtin = self.agent == AgentSpec::Builtin;
+        let endpoint =
+            poundwise_variant::Endpoint { api: variant_api(self.api), model: &self.model.name };
+        let mode = if builtin { Mode::Builtin } else { Mode::AnyAgent };
+        self.variant.check(mode, Some(endpoint)).map_err(|fault| ("", fault.to_string()))?;
+        if self.variant.revision.is_some() && self.commit().is_none() {
+            return Err((
+                "revision",
+                "`revision` needs your own harness, with a git `repo` in `agent`".to_owned(),
+            ));
+        }
+        if builtin && !self.variant.args.is_empty() {
+            return Err(("args", "the built-in agent takes no `args`; use its levers".to_owned()));
+        }
+        match &self.agent {
+            AgentSpec::Adapter(adapter) => adapter
+                .check(self.api, &self.variant, uses_mcp)
+                .map_err(|fault| ("agent", fault.to_string())),
+            _ => Ok(()),
+        }
+    }
+
+    /// The commit that its harness is built from, if it has a repository.
+    pub fn commit(&self) -> Option<String> {
+        self.harness.as_ref()?.commit()
+    }
+
+    /// Every model that it is set to call.
+    pub(crate) fn models(&self) -> impl Iterator<Item = &str> {
+        let subagents = &self.variant.subagents;
+        let cheaper =
+            [&subagents.search, &subagents.run, &subagents.summarize].into_iter().flatten();
+        [&self.model.name].into_iter().chain(cheaper).map(String::as_str)
+    }
+
+    /// Whether running it may cost money.
+    pub(crate) fn is_paid(&self, prices: &Prices) -> bool {
+        self.server
+            .as_ref()
+            .is_some_and(|server| self.models().any(|model| server.charges_for(model, prices)))
+    }
+
+    /// A harness's commit counts only where the variant chose it. Otherwise each night's new commit
+    /// would make every variant a new one, and no evidence could add up.
+    fn digest(&self, experiment: &Experiment) -> String {
+        let commit = self.commit().filter(|_| self.variant.revision.is_some());
+        let files = self.harness.as_ref().map(Harness::content_hash);
+        let parts = (
+            &self.variant,
+            &self.agent,
+            self.model.to_string(),
+            self.api,
+            experiment.keys.limits,
+            commit,
+            files,
+        );
+        let text = serde_json::to_vec(&parts).unwrap_or_default();
+        blake3::hash(&text).to_hex()[..16].to_owned()
+    }
+}
+
+fn without_prefixes(mut variant: Variant, model: &Model) -> Variant {
+    let subagents = &mut variant.subagents;
+    for name in
+        [&mut subagents.search, &mut subagents.run, &mut subagents.summarize].into_iter().flatten()
+    {
+        *name = model.varied(name).name;
+    }
+    variant.model = variant.model.map(|_| model.name.clone());
+    variant
+}
+
+fn variant_api(api: Api) -> poundwise_variant::Api {
+    match api {
+        Api::Messages => poundwise_variant::Api::Messages,
+        Api::Responses => poundwise_variant::Api::Responses,
+        Api::Chat => poundwise_variant::Api::Chat,
+    }
+}

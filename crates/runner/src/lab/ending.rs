@@ -1,0 +1,148 @@
+//! How an attempt ended, and whose fault that was.
+
+use poundwise_gateway::{Recording, Stopped};
+use poundwise_metrics::Outcome;
+use poundwise_trace::Trace;
+use poundwise_wire::{Failure, FailureKind};
+use serde::{Deserialize, Serialize};
+
+/// One attempt at a task.
+#[derive(Debug, Clone)]
+pub struct Attempt {
+    /// Counts the lab's attempts from 1.
+    pub number: u64,
+    /// How it ended.
+    pub ending: Ending,
+    /// Its requests.
+    pub trace: Trace,
+    /// Whether the variant changed anything, if it has anything to change.
+    pub triggered: Option<bool>,
+    /// The agent's time, without waits for rate limits and the budget.
+    pub seconds: f64,
+    /// The end of what the agent and the tests printed.
+    pub log: String,
+}
+
+/// How an attempt ended.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Ending {
+    /// The agent finished, and no grade was asked for.
+    Ungraded,
+    /// The tests passed.
+    Passed,
+    /// The tests failed.
+    Failed,
+    /// The agent, or its code under test, ran out of time.
+    Timeout(String),
+    /// The agent reached a per-trial limit.
+    Limit(String),
+    /// The provider kept asking for fewer requests.
+    RateLimited(String),
+    /// The machine or the provider failed, and may not next time.
+    Infrastructure(String),
+    /// No attempt at this task can pass on this machine.
+    BrokenTask(String),
+    /// The whole run must stop.
+    Halted(Stop),
+}
+
+/// Why a run stopped before every trial had an outcome.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    /// The user or the system asked it to.
+    #[error("it was interrupted")]
+    Interrupted,
+    /// The budget can't cover the next request.
+    #[error("{0}; raise `budget_usd` to go on")]
+    Budget(String),
+    /// The run folder or a workspace can't be written.
+    #[error("it can't write its files: {0}")]
+    Storage(String),
+    /// The machine or the provider keeps failing.
+    #[error("the machine or the provider keeps failing: {0}")]
+    Infrastructure(String),
+    /// The experiment is wrong in a way that only running it could show.
+    #[error("{0}")]
+    Setup(String),
+}
+
+impl Ending {
+    /// The outcome that a trial's row records.
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Passed => Outcome::Passed,
+            Self::Failed => Outcome::Failed,
+            Self::Timeout(_) => Outcome::Timeout,
+            Self::Limit(_) => Outcome::Limit,
+            Self::RateLimited(_) | Self::Infrastructure(_) | Self::BrokenTask(_) => {
+                Outcome::InfraError
+            }
+            Self::Ungraded | Self::Halted(_) => Outcome::Unfinished,
+        }
+    }
+
+    /// Whether the task was solved, where the attempt can tell.
+    pub fn success(&self) -> Option<bool> {
+        match self.outcome() {
+            Outcome::InfraError | Outcome::Unfinished => None,
+            outcome => Some(outcome == Outcome::Passed),
+        }
+    }
+
+    /// What happened, where there is more to say than the outcome.
+    pub fn detail(&self) -> Option<String> {
+        match self {
+            Self::Ungraded | Self::Passed | Self::Failed => None,
+            Self::Timeout(detail)
+            | Self::Limit(detail)
+            | Self::RateLimited(detail)
+            | Self::Infrastructure(detail)
+            | Self::BrokenTask(detail) => Some(detail.clone()),
+            Self::Halted(stop) => Some(stop.to_string()),
+        }
+    }
+
+    pub(crate) fn infrastructure(fault: impl ToString) -> Self {
+        Self::Infrastructure(fault.to_string())
+    }
+
+    pub(crate) fn of_refusal(refusal: Stopped) -> Self {
+        let reason = refusal.to_string();
+        match refusal {
+            Stopped::CostLimit(_) | Stopped::RequestLimit(_) => Self::Limit(reason),
+            Stopped::Budget(_) => Self::Halted(Stop::Budget(reason)),
+            Stopped::Storage(_) => Self::Halted(Stop::Storage(reason)),
+            Stopped::Unpriced(_) | Stopped::Lever(_) => Self::Halted(Stop::Setup(reason)),
+        }
+    }
+
+    /// What the gateway's record says, if it decides the matter. The grade plays no part in this,
+    /// so that calling an attempt an infrastructure error can't favour passes or failures.
+    pub(crate) fn of_recording(recording: &Recording, proven: bool) -> Option<Self> {
+        if let Some(refusal) = &recording.stopped {
+            return Some(Self::of_refusal(refusal.clone()));
+        }
+        Self::of_failure(recording.last_failure.as_ref()?, proven)
+    }
+
+    /// `proven` says whether a model has ever answered this variant.
+    pub(crate) fn of_failure(failure: &Failure, proven: bool) -> Option<Self> {
+        let refused =
+            |fix| Stop::Setup(format!("the provider refused the first request ({failure}); {fix}"));
+        Some(match failure.kind {
+            FailureKind::RateLimit => Self::RateLimited(failure.to_string()),
+            FailureKind::Server
+            | FailureKind::Transport
+            | FailureKind::HistoryLost
+            | FailureKind::SocketExpired => Self::infrastructure(failure),
+            FailureKind::Authentication if !proven => Self::Halted(refused("check the API key")),
+            FailureKind::Quota | FailureKind::Authentication => {
+                Self::Halted(Stop::Infrastructure(failure.to_string()))
+            }
+            _ if !proven => Self::Halted(refused("check `model`, `base_url` and the variant")),
+            _ if failure.status == Some(404) => Self::infrastructure(failure),
+            FailureKind::ContextOverflow | FailureKind::Invalid => return None,
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Chooses each task's sandbox, and refuses to run without one where that is not safe.
+
+use poundwise_sandbox::{Kind, Sandbox};
+use poundwise_tasks::Task;
+
+use crate::{Error, SandboxChoice};
+
+/// What is known of an experiment before a sandbox is chosen for it.
+#[derive(Debug, Clone, Copy)]
+pub struct Needs {
+    /// The sandbox that was asked for.
+    pub choice: SandboxChoice,
+    /// Whether the user passed `--no-sandbox`.
+    pub waived: bool,
+    /// Whether every command is one that the project wrote: bundled tasks under playback.
+    pub scripted: bool,
+    /// Whether every variant uses the built-in agent.
+    pub builtin: bool,
+}
+
+/// The sandbox for most tasks, and the engine for those that run only in their own image.
+#[derive(Debug, Clone, Copy)]
+pub struct Isolation {
+    /// The sandbox for tasks that can run on the host's programs.
+    pub usual: Kind,
+    engine: Option<Kind>,
+}
+
+impl Isolation {
+    /// Finds sandboxes for these tasks that really start here.
+    pub async fn choose(needs: Needs, tasks: &[Task]) -> Result<Self, Error> {
+        let usual = match needs.choice {
+            _ if needs.waived => Kind::None,
+            SandboxChoice::None if needs.scripted => Kind::None,
+            SandboxChoice::None => {
+                let reason =
+                    "only the bundled tasks under playback may run with `sandbox = \"none\"`.";
+                return Err(Error::NoSandbox(reason.to_owned()));
+            }
+            SandboxChoice::Bubblewrap => Kind::Bubblewrap,
+            SandboxChoice::Podman => Kind::Podman,
+            SandboxChoice::Docker => Kind::Docker,
+            SandboxChoice::Auto => return Self::automatic(needs, tasks).await,
+        };
+        Sandbox::check(usual).await.map_err(|fault| Error::NoSandbox(fault.to_string()))?;
+        Ok(Self { usual, engine: None })
+    }
+
+    async fn automatic(needs: Needs, tasks: &[Task]) -> Result<Self, Error> {
+        let Err(fault) = Sandbox::check(Kind::Bubblewrap).await else {
+            let engine =
+                if tasks.iter().any(Task::needs_container) { Self::engine().await } else { None };
+            return Ok(Self { usual: Kind::Bubblewrap, engine });
+        };
+        // The demo must work offline, and a container would first have to download its image.
+        let engine = if needs.scripted && needs.builtin { None } else { Self::engine().await };
+        match engine.or(needs.scripted.then_some(Kind::None)) {
+            Some(usual) => Ok(Self { usual, engine }),
+            None if cfg!(target_os = "linux") => Err(Error::NoSandbox(format!(
+                "these tasks need a sandbox, but {fault}. podman or Docker would also do."
+            ))),
+            None => Err(Error::NoSandbox(format!(
+                "these tasks need podman or Docker; {}.",
+                Kind::Podman.install_hint()
+            ))),
+        }
+    }
+
+    /// The sandbox for one task.
+    pub fn of(self, task: &Task) -> Kind {
+        self.engine.filter(|_| task.needs_container()).unwrap_or(self.usual)
+    }
+
+    /// The container engine that works here, if one does.
+    pub async fn engine() -> Option<Kind> {
+        for kind in [Kind::Podman, Kind::Docker] {
+            if Sandbox::check(kind).await.is_ok() {
+                return Some(kind);
+            }
+        }
+        None
+    }
+}

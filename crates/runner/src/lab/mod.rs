@@ -1,0 +1,143 @@
+//! Runs single attempts: an agent on a task, in a sandbox, through the gateway.
+//!
+//! What runs and when is decided elsewhere, by a [`Sweep`](crate::Sweep) or by a probe.
+
+mod arm;
+mod attempt;
+mod ending;
+mod harness;
+mod isolation;
+mod model;
+mod outside;
+mod setup;
+mod site;
+mod versions;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+use poundwise_gateway::{Budget, Gateway};
+use poundwise_playback::Playback;
+use poundwise_wire::Endpoint;
+use tokio_util::sync::CancellationToken;
+
+use crate::journal::Journal;
+use crate::{Error, files};
+pub use arm::Arm;
+pub use ending::{Attempt, Ending, Stop};
+pub use isolation::{Isolation, Needs};
+pub use model::{Host, Model};
+pub use setup::{Options, Setup};
+pub use site::Site;
+
+/// What the names of scratch folders begin with.
+pub(crate) const SCRATCH_PREFIX: &str = "poundwise-run-";
+
+/// The gateway, the budget and the built harnesses that an experiment's attempts share.
+pub struct Lab {
+    /// What it runs.
+    pub setup: Arc<Setup>,
+    gateway: Gateway,
+    playback: Option<Playback>,
+    /// What each variant needs at run time, by its name.
+    equipment: HashMap<String, Equipment>,
+    scratch: Scratch,
+    journal: Option<Arc<Journal>>,
+    attempts: AtomicU64,
+    /// The variants whose requests a model has answered, which proves that they are set up right.
+    proven: Mutex<Vec<String>>,
+    cancel: CancellationToken,
+}
+
+struct Equipment {
+    endpoint: Option<Endpoint>,
+    outside: Option<outside::Outside>,
+}
+
+/// A private folder for workspaces, removed when the run ends.
+pub(crate) struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new() -> Result<Self, Error> {
+        let parent = std::env::temp_dir();
+        let folder =
+            tempfile::TempDir::with_prefix(SCRATCH_PREFIX).map_err(Error::at(&parent))?.keep();
+        files::make_private(&folder)
+            .and_then(|()| folder.canonicalize())
+            .map(Self)
+            .map_err(Error::at(&folder))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        files::remove_tree(&self.0);
+    }
+}
+
+impl Lab {
+    /// A lab that keeps no record. `cancel` ends the attempts that are under way.
+    pub async fn start(setup: Arc<Setup>, cancel: CancellationToken) -> Result<Self, Error> {
+        setup.check_ready().await?;
+        let scratch = Scratch::new()?;
+        let builds = scratch.path().join("builds");
+        Self::start_with(setup, scratch, &builds, None, cancel).await
+    }
+
+    /// A lab that writes its spending to a journal, and carries on from what that already holds.
+    pub(crate) async fn start_with(
+        setup: Arc<Setup>,
+        scratch: Scratch,
+        builds: &Path,
+        journal: Option<Arc<Journal>>,
+        cancel: CancellationToken,
+    ) -> Result<Self, Error> {
+        let mut equipment = HashMap::new();
+        for arm in &setup.arms {
+            let endpoint =
+                arm.server.as_ref().map(|server| server.endpoint(&setup.experiment)).transpose()?;
+            let outside = outside::Outside::prepare(arm, &setup, builds).await?;
+            equipment.insert(arm.name.clone(), Equipment { endpoint, outside });
+        }
+        let budget = Budget::new(setup.budget_usd);
+        let earlier = journal
+            .as_ref()
+            .map(|journal| journal.read(|state| (state.spent_usd(), state.last_attempt)));
+        let (spent, attempts) = earlier.unwrap_or_default();
+        budget.charge(spent);
+        Ok(Self {
+            gateway: Gateway::start(setup.prices.clone(), budget).await?,
+            playback: if setup.is_playback() {
+                Some(Playback::start().await.map_err(poundwise_gateway::Error::Listen)?)
+            } else {
+                None
+            },
+            attempts: attempts.into(),
+            proven: Mutex::default(),
+            setup,
+            equipment,
+            scratch,
+            journal,
+            cancel,
+        })
+    }
+
+    /// What has been charged to the budget, earlier starts of the run included.
+    pub fn spent_usd(&self) -> f64 {
+        self.gateway.budget().spent()
+    }
+}
+
+/// Builds each variant's own harness under `builds`.
+pub(crate) async fn build_harnesses(setup: &Setup, builds: &Path) -> Result<(), Error> {
+    for arm in &setup.arms {
+        outside::Outside::prepare(arm, setup, builds).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! Which model a variant calls, where, and with what key.
+
+use std::fmt;
+
+use poundwise_billing::{ModelName, Prices};
+use poundwise_present::text::nearest;
+use poundwise_trace::Provider;
+use poundwise_wire::{Api, Endpoint};
+
+use crate::{Error, Experiment};
+
+/// Who answers a model's requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    /// The embedded stand-in.
+    Playback,
+    /// Anthropic, or a server with its API.
+    Anthropic,
+    /// OpenAI, or a server with its API.
+    OpenAi,
+}
+
+const HOSTS: [(&str, Host); 3] =
+    [("playback", Host::Playback), ("anthropic", Host::Anthropic), ("openai", Host::OpenAi)];
+
+/// A model, as in `anthropic/claude-sonnet-4-6`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Model {
+    /// Who answers.
+    pub host: Host,
+    /// The name that requests carry.
+    pub name: String,
+}
+
+impl Model {
+    /// The experiment's own model.
+    pub(crate) fn of(experiment: &Experiment) -> Result<Self, Error> {
+        let text = experiment.keys.model.trim();
+        Self::prefixed(text).ok_or_else(|| {
+            let (typed, name) = text.split_once('/').unwrap_or(("", text));
+            let usual = if name.starts_with("gpt") { "openai" } else { "anthropic" };
+            let prefix =
+                nearest(typed, HOSTS.map(|(prefix, _)| prefix)).filter(|_| !typed.is_empty());
+            let problem = format!(
+                "`model` is anthropic/, openai/ or playback/ and then a name, as in \"{}/{}\"",
+                prefix.unwrap_or(usual),
+                if name.is_empty() { "claude-sonnet-4-6" } else { name },
+            );
+            experiment.fault(&["model"], problem)
+        })
+    }
+
+    fn prefixed(text: &str) -> Option<Self> {
+        let (prefix, name) = text.split_once('/').filter(|(_, name)| !name.is_empty())?;
+        let (_, host) = HOSTS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(prefix))?;
+        Some(Self { host, name: name.to_owned() })
+    }
+
+    /// The model that a variant names. Under playback it is played back too, whatever its prefix.
+    pub(crate) fn varied(&self, text: &str) -> Self {
+        match Self::prefixed(text) {
+            Some(named) if self.host == Host::Playback => Self { host: self.host, ..named },
+            Some(named) => named,
+            None => Self { host: self.host, name: text.to_owned() },
+        }
+    }
+
+    /// The API to speak: the experiment's choice if this model's maker has it, else its newest.
+    pub(crate) fn api(&self, chosen: Option<Api>) -> Api {
+        let provider = match self.host {
+            Host::Playback => ModelName::new(&self.name).provider(),
+            Host::Anthropic => Some(Provider::Anthropic),
+            Host::OpenAi => Some(Provider::OpenAi),
+        };
+        let usual = if provider == Some(Provider::OpenAi) { Api::Responses } else { Api::Messages };
+        chosen
+            .filter(|api| provider.is_none_or(|provider| api.provider() == provider))
+            .unwrap_or(usual)
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = HOSTS.iter().find(|(_, host)| *host == self.host).map_or("", |(name, _)| name);
+        write!(formatter, "{prefix}/{}", self.name)
+    }
+}
+
+/// The server behind a real model. `base_url` and `api_key_env` are for the experiment's provider.
+#[derive(Debug, Clone)]
+pub(crate) struct Server {
+    url: String,
+    key_variable: String,
+}
+
+impl Server {
+    pub fn new(
+        experiment: &Experiment,
+        main: &Model,
+        model: &Model,
+    ) -> Result<Option<Self>, Error> {
+        let (usual_url, usual_variable) = match model.host {
+            Host::Playback => return Ok(None),
+            Host::Anthropic => ("https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+            Host::OpenAi => ("https://api.openai.com", "OPENAI_API_KEY"),
+        };
+        let own = |value: &Option<String>| value.clone().filter(|_| model.host == main.host);
+        let (url, variable) = (own(&experiment.keys.base_url), own(&experiment.keys.api_key_env));
+        let server = Self {
+            url: url.unwrap_or_else(|| usual_url.to_owned()),
+            key_variable: variable.clone().unwrap_or_else(|| usual_variable.to_owned()),
+        };
+        Endpoint::new(&server.url, None).map_err(|fault| experiment.fault(&["base_url"], fault))?;
+        if variable.is_none()
+            && !server.is_local()
+            && server.host() != usual_url.strip_prefix("https://").map(str::to_owned)
+        {
+            let problem = format!(
+                "`base_url` is not the provider's, so it won't be sent {usual_variable} unasked; \
+                 name its key's variable with `api_key_env`, or write \"\" if it needs none"
+            );
+            return Err(experiment.fault(&["base_url"], problem));
+        }
+        if !server.key_variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            let problem = "`api_key_env` takes the name of a variable, not the key itself";
+            return Err(experiment.fault(&["api_key_env"], problem));
+        }
+        Ok(Some(server))
+    }
+
+    fn host(&self) -> Option<String> {
+        url::Url::parse(&self.url).ok()?.host_str().map(str::to_owned)
+    }
+
+    fn is_local(&self) -> bool {
+        let host = self.host().unwrap_or_default();
+        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    }
+
+    /// Whether calling `model` here may cost money. Only a local server's unpriced model is free.
+    pub fn charges_for(&self, model: &str, prices: &Prices) -> bool {
+        let rates = prices.get(model).map(|price| price.rates);
+        rates.map_or(!self.is_local(), |rates| rates.input > 0.0 || rates.output > 0.0)
+    }
+
+    /// The server with its key, which is read only now so that a dry run needs none.
+    pub fn endpoint(&self, experiment: &Experiment) -> Result<Endpoint, Error> {
+        let variable = &self.key_variable;
+        let place = [if experiment.keys.api_key_env.is_some() { "api_key_env" } else { "model" }];
+        // Given no key, the gateway would pass on the agent's own, which is the trial's token.
+        let key = if variable.is_empty() {
+            Some("none".to_owned())
+        } else {
+            std::env::var(variable).ok()
+        };
+        let key = key.filter(|key| !key.trim().is_empty()).ok_or_else(|| {
+            let keyless = if self.is_local() {
+                ", or write `api_key_env = \"\"` if it needs none"
+            } else {
+                ""
+            };
+            let problem = format!(
+                "{} needs an API key; set {variable} in the environment{keyless}",
+                self.url
+            );
+            experiment.fault(&place, problem)
+        })?;
+        Endpoint::new(&self.url, Some(&key))
+            .map_err(|fault| experiment.fault(&place, format_args!("{variable}: {fault}")))
+    }
+}

@@ -1,0 +1,78 @@
+//! One task, ready for trials.
+
+use std::path::Path;
+
+use poundwise_playback::Script;
+use poundwise_sandbox::Kind;
+use poundwise_tasks::{Environment, Task};
+use tokio::sync::OnceCell;
+
+use crate::{Error, files};
+
+/// A task with its sandbox, and with its script if the model is playback.
+#[derive(Debug)]
+pub struct Site {
+    /// The task.
+    pub task: Task,
+    /// The sandbox that it runs in.
+    pub kind: Kind,
+    pub(crate) script: Option<Script>,
+    environment: OnceCell<Environment>,
+    /// Why the task's own solution fails here, once that has been tried.
+    flaw: OnceCell<Option<String>>,
+}
+
+impl Site {
+    pub(crate) async fn new(task: Task, kind: Kind, playback: bool) -> Result<Self, Error> {
+        if let Some(reason) = task.obstacle(kind) {
+            return Err(poundwise_tasks::Error::Unsupported { task: task.name, reason }.into());
+        }
+        let script = match task.playback_file() {
+            _ if !playback => None,
+            Some(path) => Some(Script::load(&path)?),
+            None => {
+                let problem =
+                    "playback needs a playback.toml here to follow; add one, or use a real `model`";
+                return Err(Error::invalid(&task.dir, problem));
+            }
+        };
+        let site = Self { task, kind, script, environment: OnceCell::new(), flaw: OnceCell::new() };
+        // An image can take minutes to fetch, so each waits until its task comes up.
+        if !kind.is_container() {
+            site.environment().await?;
+        }
+        Ok(site)
+    }
+
+    pub(crate) async fn environment(&self) -> Result<&Environment, poundwise_tasks::Error> {
+        self.environment.get_or_try_init(|| Environment::new(&self.task, self.kind)).await
+    }
+
+    /// Why no attempt at this task could pass here, if a failed trial has already shown that.
+    pub(crate) fn known_flaw(&self) -> Option<&str> {
+        self.flaw.get()?.as_deref()
+    }
+
+    /// After a failure, checks that the task's own solution passes on this machine. One check
+    /// serves the whole run, unless the tests depend on a network, which can fail at any time.
+    pub(crate) async fn flaw(&self, folder: &Path) -> Option<String> {
+        if self.task.network {
+            return self.try_solution(folder).await;
+        }
+        self.flaw.get_or_init(|| self.try_solution(folder)).await.clone()
+    }
+
+    async fn try_solution(&self, folder: &Path) -> Option<String> {
+        let graded = async {
+            self.environment().await.map(|_| folder).map(|_| None::<poundwise_tasks::Grade>)
+        };
+        let symptom = match graded.await {
+            Ok(Some(grade)) if !grade.success => format!("\n{}", files::last_lines(&grade.output)),
+            Ok(_) => return None,
+            Err(fault) => format!(" {fault}"),
+        };
+        Some(format!(
+            "the task's own solution fails here too, so mend the task or leave it out:{symptom}"
+        ))
+    }
+}

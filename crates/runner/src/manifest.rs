@@ -1,0 +1,219 @@
+//! What a run is of, as its journal and `run.json` record it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use poundwise_compare::{EarlyStop, RunInfo};
+use poundwise_sandbox::Kind;
+use poundwise_trace::Evidence;
+use serde::{Deserialize, Serialize};
+
+use crate::schedule::{self, Slot};
+use crate::{Setup, files};
+
+/// The version of the journal's format, and of `run.json`'s.
+pub const VERSION: u32 = 1;
+
+/// Everything that is fixed when a run begins.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The format's version.
+    pub version: u32,
+    /// What comparisons need.
+    #[serde(flatten)]
+    pub info: RunInfo,
+    /// Fixes the order of tasks and variants.
+    pub seed: u64,
+    /// Attempts at each task under each variant.
+    pub repeats: u32,
+    /// The experiment's agent.
+    pub agent: String,
+    /// The experiment's model.
+    pub model: String,
+    /// The sandbox of tasks that need no image of their own.
+    pub sandbox: Kind,
+    /// What the folder may spend.
+    pub budget_usd: Option<f64>,
+    /// The commit of the repository that holds the experiment.
+    pub commit: Option<String>,
+    /// The versions of Poundwise and of the outside agents.
+    pub versions: BTreeMap<String, String>,
+    /// The dollars per million tokens of each model: input, cache read, two cache writes, output.
+    pub prices: BTreeMap<String, [f64; 5]>,
+    /// The variants, in the experiment's order.
+    pub variants: Vec<VariantRecord>,
+    /// The tasks, in the order in which they run.
+    pub tasks: Vec<TaskRecord>,
+}
+
+/// A variant of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct VariantRecord {
+    /// Its name.
+    pub name: String,
+    /// The keys that it sets. Their values may be secret, and are only hashed.
+    pub levers: Vec<String>,
+}
+
+/// A task of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TaskRecord {
+    /// Its name.
+    pub name: String,
+    /// Its suite.
+    pub suite: String,
+}
+
+impl Manifest {
+    /// Describes a run of `setup`, keeping the identity and order of an `earlier` start of it.
+    pub fn new(setup: &Setup, earlier: Option<&Self>) -> Self {
+        let keys = &setup.experiment.keys;
+        // JSON readers that hold numbers as doubles must get the seed back whole.
+        let seed = setup
+            .options
+            .seed
+            .or(keys.seed)
+            .or(earlier.map(|earlier| earlier.seed))
+            .unwrap_or_else(|| rand::random::<u32>().into());
+        let task = |site: &std::sync::Arc<crate::Site>| TaskRecord {
+            name: site.task.name.clone(),
+            suite: site.task.suite.clone(),
+        };
+        let mut tasks: Vec<_> = setup.sites.iter().map(task).collect();
+        tasks.sort_by_cached_key(|task| schedule::rank(seed, &[&task.name]));
+        let mut info = describe(setup, &tasks);
+        if let Some(earlier) = earlier {
+            (info.id, info.started) = (earlier.info.id.clone(), earlier.info.started);
+        }
+        let variant = |arm: &crate::Arm| VariantRecord {
+            name: arm.name.clone(),
+            levers: arm.variant.levers().into_iter().map(|lever| lever.key().to_owned()).collect(),
+        };
+        Self {
+            version: VERSION,
+            info,
+            seed,
+            repeats: keys.repeats,
+            agent: keys.agent.name().to_owned(),
+            model: keys.model.clone(),
+            sandbox: setup.sandbox(),
+            budget_usd: setup.budget_usd,
+            commit: head_of(&setup.experiment.folder),
+            versions: setup.versions.clone(),
+            prices: rates(setup),
+            variants: setup.arms.iter().map(variant).collect(),
+            tasks,
+        }
+    }
+
+    /// Every planned trial, in the order in which they start.
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        let variants: Vec<&str> =
+            self.variants.iter().map(|variant| variant.name.as_str()).collect();
+        self.tasks
+            .iter()
+            .flat_map(move |task| schedule::block(self.seed, &task.name, &variants, self.repeats))
+    }
+
+    /// How this differs from an earlier start, in ways that would mix unlike trials in one result.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
+        let (now, then) = (&self.info, &earlier.info);
+        let mut changes = differences("the task", &now.task_hashes, &then.task_hashes);
+        changes.extend(differences("the variant", &now.variant_hashes, &then.variant_hashes));
+        changes.extend(differences("the harness commit of", &now.commits, &then.commits));
+        changes.extend(differences("the price of", &self.prices, &earlier.prices));
+        let agents = |manifest: &Self| {
+            manifest.versions.clone().into_iter().filter(|(name, _)| name != "poundwise").collect()
+        };
+        changes.extend(differences("the version of", &agents(self), &agents(earlier)));
+        let looks = then.early_stop.is_some();
+        let settings = [
+            (
+                "`repeats`",
+                self.repeats < earlier.repeats || (looks && self.repeats != earlier.repeats),
+            ),
+            ("`seed`", self.seed != earlier.seed),
+            ("`stop_early`", now.early_stop.is_some() != looks),
+            ("`baseline`", looks && now.baseline != then.baseline),
+            ("`margin`", looks && now.margin != then.margin),
+            ("--shard", now.shard != then.shard),
+        ];
+        changes.extend(
+            settings
+                .iter()
+                .filter(|(_, changed)| *changed)
+                .map(|(key, _)| format!("{key} has changed")),
+        );
+        changes
+    }
+}
+
+fn describe(setup: &Setup, order: &[TaskRecord]) -> RunInfo {
+    let experiment = &setup.experiment;
+    let started = Timestamp::now();
+    let shard = setup
+        .options
+        .shard
+        .map(|shard| poundwise_compare::Shard { index: shard.index, count: shard.count });
+    // Shards can't talk to each other, so the day is what makes them one run.
+    let moment = started.strftime(if shard.is_some() { "%F" } else { "%F-%H%M%S" });
+    let unique =
+        if shard.is_some() { String::new() } else { format!("-{:04x}", rand::random::<u16>()) };
+    let early_stop = setup.stops_early().then(|| EarlyStop {
+        order: order.iter().map(|task| task.name.clone()).collect(),
+        repeats: experiment.keys.repeats as usize,
+    });
+    let in_matrix = experiment.variants.iter().filter(|cell| !cell.levels.is_empty());
+    RunInfo {
+        id: format!("{moment}-{}{unique}", files::safe_name(&experiment.name)),
+        name: experiment.name.clone(),
+        started: Some(started),
+        baseline: Some(experiment.baseline.clone()),
+        margin: Some(experiment.keys.margin),
+        evidence: if setup.is_playback() { Evidence::Playback } else { Evidence::Measured },
+        variant_hashes: setup.arms.iter().map(|arm| (arm.name.clone(), arm.hash.clone())).collect(),
+        task_hashes: setup
+            .sites
+            .iter()
+            .map(|site| (site.task.name.clone(), site.task.hash.clone()))
+            .collect(),
+        matrix: in_matrix.map(|cell| (cell.name.clone(), cell.levels.clone())).collect(),
+        early_stop,
+        shard,
+        commits: setup
+            .arms
+            .iter()
+            .filter_map(|arm| Some((arm.name.clone(), arm.commit()?)))
+            .collect(),
+        prices_date: Some(setup.prices.date().to_owned()),
+        ..RunInfo::default()
+    }
+}
+
+fn rates(setup: &Setup) -> BTreeMap<String, [f64; 5]> {
+    let models = setup.arms.iter().flat_map(|arm| arm.models());
+    let priced =
+        models.filter_map(|model| Some((model.to_owned(), setup.prices.get(model)?.rates)));
+    priced
+        .map(|(model, r)| {
+            (model, [r.input, r.cache_read, r.cache_write_short, r.cache_write_long, r.output])
+        })
+        .collect()
+}
+
+fn head_of(folder: &std::path::Path) -> Option<String> {
+    Some(git2::Repository::discover(folder).ok()?.head().ok()?.target()?.to_string())
+}
+
+fn differences<V: PartialEq>(
+    what: &str,
+    now: &BTreeMap<String, V>,
+    then: &BTreeMap<String, V>,
+) -> Vec<String> {
+    let gone = then.keys().filter(|name| !now.contains_key(*name)).map(|name| (name, "is gone"));
+    let changed = now.iter().filter_map(|(name, value)| match then.get(name) {
+        None => Some((name, "is new")),
+        Some(earlier) => (earlier != value).then_some((name, "has changed")),
+    });
+    changed.chain(gone).map(|(name, how)| format!("{what} `{name}` {how}")).collect()
+}

@@ -1,0 +1,185 @@
+//! A whole run: every task under every variant, resumable at any moment.
+
+mod dispatch;
+mod pace;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use poundwise_compare::early_stop::{self, Decision};
+use tokio_util::sync::CancellationToken;
+
+use crate::folder::Folder;
+use crate::journal::{Entry, State};
+use crate::lab::Scratch;
+use crate::{Error, Lab, Setup, Slot, Stop, Summary, files};
+use dispatch::Dispatcher;
+use pace::Pace;
+
+/// News of a run, for a progress bar.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Progress {
+    /// How many trials have an outcome, and how many are planned.
+    Count {
+        /// Those with an outcome.
+        finished: usize,
+        /// All of them.
+        planned: usize,
+    },
+    /// One more trial has an outcome.
+    Finished {
+        /// What the whole run has been charged.
+        spent_usd: f64,
+    },
+    /// An attempt ended with no outcome.
+    Trouble(String),
+    /// Something else worth a line.
+    Note(String),
+}
+
+/// A run that holds its folder.
+pub struct Sweep {
+    pub(crate) setup: Arc<Setup>,
+    pub(crate) folder: Arc<Folder>,
+}
+
+impl Sweep {
+    /// Makes the last checks and takes the folder. One that holds the same run is resumed.
+    pub async fn open(setup: Arc<Setup>, folder: &Path) -> Result<Self, Error> {
+        setup.check_ready().await?;
+        Ok(Self { folder: Folder::open(folder, &setup)?.into(), setup })
+    }
+
+    /// Runs the trials that have no outcome yet, and writes the folder's derived files.
+    pub async fn run(
+        self,
+        cancel: &CancellationToken,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Summary, Error> {
+        let Self { folder, .. } = &self;
+        if folder.journal.read(|state| state.shards.is_some()) {
+            return Err(Error::invalid(
+                &folder.named,
+                "this run was begun with --slurm; resume it with --slurm",
+            ));
+        }
+        let scratch = Scratch::new()?;
+        folder.begin(Some(scratch.path()))?;
+        let stop = if self.waiting(usize::MAX).is_empty() {
+            None
+        } else {
+            folder.derive(&self.summary(None))?;
+            folder.journal.take_reserve()?;
+            let stop = self.work(scratch, cancel, progress).await;
+            folder.journal.release_reserve();
+            stop?
+        };
+        self.close(self.summary(stop))
+    }
+
+    /// Records how this process ended, and writes the derived files.
+    pub(crate) fn close(&self, mut summary: Summary) -> Result<Summary, Error> {
+        if summary.is_complete() {
+            summary.stop = None;
+            files::remove_tree(&self.folder.builds());
+        }
+        self.folder.journal.append(Entry::Closed { stop: summary.stop.clone() })?;
+        self.folder.derive(&summary)?;
+        Ok(summary)
+    }
+
+    pub(crate) fn summary(&self, stop: Option<Stop>) -> Summary {
+        let Folder { named, manifest, journal, .. } = &*self.folder;
+        let mut summary = Summary {
+            folder: named.clone(),
+            manifest: manifest.clone(),
+            trials: Vec::new(),
+            spent_usd: 0.0,
+            stop,
+        };
+        journal.read(|state| summary.add(state, ""));
+        summary
+    }
+
+    /// The trials on the first `tasks` tasks that have no outcome.
+    fn waiting(&self, tasks: usize) -> Vec<Slot> {
+        self.folder.journal.read(|state| {
+            let wanted = state
+                .planned()
+                .into_iter()
+                .filter(|(position, slot)| *position < tasks && !state.is_finished(slot));
+            wanted.map(|(_, slot)| slot).collect()
+        })
+    }
+
+    async fn work(
+        &self,
+        scratch: Scratch,
+        cancel: &CancellationToken,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Option<Stop>, Error> {
+        let Self { setup, folder } = self;
+        let (builds, cancel) =
+            (setup.options.builds.clone().unwrap_or_else(|| folder.builds()), cancel.child_token());
+        let starting = Lab::start_with(
+            setup.clone(),
+            scratch,
+            &builds,
+            Some(folder.journal.clone()),
+            cancel.clone(),
+        );
+        let Some(lab) = cancel.run_until_cancelled(starting).await.transpose()? else {
+            return Ok(Some(Stop::Interrupted));
+        };
+        let mut dispatcher = Dispatcher {
+            lab: lab.into(),
+            folder: folder.clone(),
+            cancel,
+            progress,
+            pace: Pace::new(setup.jobs()),
+        };
+
+        let all = folder.manifest.tasks.len();
+        let looks = folder
+            .manifest
+            .info
+            .early_stop
+            .as_ref()
+            .map_or(vec![all], |design| design.looks().to_vec());
+        for tasks in looks {
+            progress(folder.journal.read(count));
+            if let Some(stop) = dispatcher.run(self.waiting(tasks)).await {
+                return Ok(Some(stop));
+            }
+            if tasks < all && tasks > folder.journal.read(|state| state.looked) {
+                self.look(tasks, progress)?;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Drops the variants that the first `tasks` tasks have settled, and the baseline with the last.
+    fn look(&self, tasks: usize, progress: &dyn Fn(Progress)) -> Result<(), Error> {
+        let info = &self.folder.manifest.info;
+        let looks = early_stop::decide(&self.summary(None).trials, info).unwrap_or_default();
+        let settled = looks.iter().filter(|(_, look)| look.decision != Decision::Continue);
+        let mut dropped: Vec<String> = settled.map(|(candidate, _)| candidate.clone()).collect();
+        if !looks.is_empty() && dropped.len() == looks.len() {
+            dropped.extend(info.baseline.clone());
+        }
+        self.folder
+            .journal
+            .read(|state| dropped.retain(|variant| !state.dropped.contains_key(variant)));
+        if !dropped.is_empty() {
+            progress(Progress::Note(format!(
+                "After {tasks} tasks, no more trials are needed of {}.",
+                dropped.join(", ")
+            )));
+        }
+        self.folder.journal.append(Entry::Looked { tasks, dropped })
+    }
+}
+
+fn count(state: &State) -> Progress {
+    Progress::Count { finished: state.finished(), planned: state.planned().len() }
+}
