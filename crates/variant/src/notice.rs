@@ -1,5 +1,8 @@
 //! The line that tells the model what was left out, and where the original is.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 use poundwise_trace::Original;
 
 /// Where a sandbox sees the saved originals.
@@ -20,7 +23,8 @@ pub(crate) fn line(what_happened: &str, original: &Original) -> String {
 
 /// The path of the original that a shortened result points to.
 pub fn saved_original(text: &str) -> Option<&str> {
-    memchr::memmem::find_iter(text.as_bytes(), POINTER).find_map(|start| {
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(POINTER));
+    FINDER.find_iter(text.as_bytes()).find_map(|start| {
         let rest = &text[start + POINTER.len()..];
         let line = &rest[..rest.floor_char_boundary(4096)];
         let path = &line[..line.find(".txt]")? + ".txt".len()];

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use poundwise_trace::{
-    Block, Edit, Lifetime, Mark, Prompt, Provider, Role, Text, ToolCall, ToolResult,
+    Block, Edit, Lifetime, Mark, Prompt, Provider, Role, Text, ToolCall, ToolDef, ToolResult,
 };
 
 use crate::{Api, Endpoint, Error, Lever, Levers, Rewrite, Turn};
@@ -95,15 +95,16 @@ impl Levers {
         let mut edits = Vec::new();
         for (index, (call, result)) in results.into_iter().enumerate() {
             let call_id = &result.call_id;
-            let (text, original) = match self.shown(call, result, index < masked)? {
-                Some(rewrite) => {
-                    self.memory.triggered.extend(rewrite.levers);
-                    (rewrite.text, rewrite.original)
-                }
-                // Edits find results that share an id by their order, so none may be skipped.
-                None if uses[call_id.as_str()] > 1 => (result.text.clone(), None),
-                None => continue,
-            };
+            let (text, original) =
+                match self.shown(call, &prompt.setup.tools, result, index < masked)? {
+                    Some(rewrite) => {
+                        self.memory.triggered.extend(rewrite.levers);
+                        (rewrite.text, rewrite.original)
+                    }
+                    // Edits find results that share an id by their order, so none may be skipped.
+                    None if uses[call_id.as_str()] > 1 => (result.text.clone(), None),
+                    None => continue,
+                };
             edits.push(Edit::Result { call_id: call_id.clone(), text, original });
         }
         Ok(edits)
@@ -112,6 +113,7 @@ impl Levers {
     fn shown(
         &mut self,
         call: Option<&ToolCall>,
+        tools: &[ToolDef],
         result: &ToolResult,
         is_masked: bool,
     ) -> Result<Option<Rewrite>, Error> {
@@ -119,7 +121,8 @@ impl Levers {
         let mut seen = match same_id.iter().position(|seen| seen.is(result)) {
             Some(index) => same_id.swap_remove(index),
             None => {
-                let rewritten = call.map_or(Ok(None), |call| self.rewrite(call, result))?;
+                let rewritten =
+                    call.map_or(Ok(None), |call| self.rewrite_offered(call, tools, result))?;
                 Seen { received: result.text.clone(), rewritten, masked: None }
             }
         };

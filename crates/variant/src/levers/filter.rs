@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use poundwise_present::text::{printable, shorten};
-use poundwise_trace::{ToolCall, ToolKind, shell};
+use poundwise_trace::{ToolCall, ToolKind};
 
 use super::Shortened;
 use crate::{Error, notice};
@@ -23,10 +23,7 @@ pub(super) fn pipe(
     payload: &str,
     originals: &str,
 ) -> Result<Option<Shortened>, Error> {
-    let is_wanted =
-        matches!(call.kind, ToolKind::Shell | ToolKind::Job) && !payload.trim().is_empty();
-    if !is_wanted || shell::opens_saved_original(call) || notice::saved_original(payload).is_some()
-    {
+    if !matches!(call.kind, ToolKind::Shell | ToolKind::Job) || payload.trim().is_empty() {
         return Ok(None);
     }
     let timeout = Duration::from_secs_f64(timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS));

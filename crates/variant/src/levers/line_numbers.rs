@@ -3,28 +3,44 @@
 //! Only a tool known to print a gutter is touched, and only if the numbers count up from the line
 //! that the call asked for. Shell output, such as `cat -n` or a numbered table, never is.
 
-use poundwise_trace::{ToolCall, shell};
+use poundwise_trace::{ToolCall, ToolDef, shell};
 
-/// What separates the number from the line, for each tool that prints a gutter.
-fn separators(tool: &str) -> &'static [&'static str] {
-    match tool {
-        // Claude Code changed from the arrow to the tab in version 2.1.
-        "Read" => &["\t", "→"],
-        // The built-in agent, then Copilot CLI.
-        "view" => &["\t", ". "],
-        _ => &[],
+/// The editor tool of Anthropic's API, OpenHands and Inspect opens a view with this line.
+const EDITOR_HEADER: &str = "Here's the result of running `cat -n` on ";
+
+/// `offered` is the tool's definition, where the request or the log has it.
+pub(super) fn strip(call: &ToolCall, offered: Option<&ToolDef>, payload: &str) -> Option<String> {
+    let first_line = shell::viewed_lines(call).start;
+    if let Some(rest) = payload.strip_prefix(EDITOR_HEADER) {
+        let (path, numbered) = rest.split_once('\n')?;
+        return Some(format!("{path}\n{}", without("\t", first_line, numbered)?));
     }
+    let separators = separators(call, offered, payload);
+    separators.iter().find_map(|separator| without(separator, first_line, payload))
 }
 
-pub(super) fn strip(call: &ToolCall, payload: &str) -> Option<String> {
-    let first_line = shell::viewed_lines(call).start;
-    // Copilot CLI numbers even the empty piece after a file's last line break, so text that ends in
-    // one is a numbered list, from a version that prints no gutter.
-    let fits = |separator: &&&str| **separator != ". " || !payload.ends_with('\n');
-    separators(&call.name)
-        .iter()
-        .filter(fits)
-        .find_map(|separator| without(separator, first_line, payload))
+/// What may separate the number from the line.
+fn separators(
+    call: &ToolCall,
+    offered: Option<&ToolDef>,
+    payload: &str,
+) -> &'static [&'static str] {
+    let copilots = offered.filter(|tool| tool.schema.contains("view_range"));
+    let is_copilot = copilots.is_some() || call.arguments.get("view_range").is_some();
+    let promises_numbers = |tool: &ToolDef| {
+        ["line numbers", "cat -n"].iter().any(|words| tool.description.contains(words))
+    };
+    // Older versions of Copilot CLI number even the empty piece after a file's last line break, so
+    // text that ends in one is a numbered list. Newer versions print no gutter.
+    let may_be_dotted = !payload.ends_with('\n') && copilots.is_none_or(promises_numbers);
+    match (call.name.as_str(), is_copilot, may_be_dotted) {
+        // Claude Code changed from the arrow to the tab in version 2.1.
+        ("Read", ..) => &["\t", "→"],
+        ("view", true, true) => &[". "],
+        ("view", false, true) => &["\t", ". "],
+        ("view", false, false) => &["\t"],
+        _ => &[],
+    }
 }
 
 /// The lines without their numbers. A last line in brackets is the tool's note that the file goes on.

@@ -11,7 +11,9 @@ mod truncate;
 
 use std::collections::BTreeSet;
 
-use poundwise_trace::{Edit, Original, Setup, Text, ToolCall, ToolKind, ToolResult, shell};
+use poundwise_trace::{
+    Edit, Original, Setup, Text, ToolCall, ToolDef, ToolKind, ToolResult, shell,
+};
 
 use crate::trial::Memory;
 use crate::{Compress, Error, Lever, Variant, notice};
@@ -80,26 +82,36 @@ impl Levers {
     ///
     /// Only an outside filter can fail, and it blocks while it runs.
     pub fn rewrite(&self, call: &ToolCall, result: &ToolResult) -> Result<Option<Rewrite>, Error> {
+        self.rewrite_offered(call, &[], result)
+    }
+
+    /// Like [`Self::rewrite`], where the request's tools are known and can settle a doubt.
+    pub(crate) fn rewrite_offered(
+        &self,
+        call: &ToolCall,
+        tools: &[ToolDef],
+        result: &ToolResult,
+    ) -> Result<Option<Rewrite>, Error> {
         let strips = self.variant.view.line_numbers == Some(false) && call.kind == ToolKind::Read;
         let applies = strips || self.variant.output.compress.is_some();
-        if !applies || result.before_lever.is_some() || !result.loaded_tools.is_empty() {
+        if !applies || !is_fresh(call, result) {
             return Ok(None);
         }
         let Some(payload) = result.payload_text() else { return Ok(None) };
-        let payload = &*payload;
-        let plain = strips.then(|| line_numbers::strip(call, payload)).flatten();
-        let shortened = self.compress(call, plain.as_deref().unwrap_or(payload))?;
+        let offered = tools.iter().find(|tool| tool.name == call.name);
+        let plain = strips.then(|| line_numbers::strip(call, offered, &payload)).flatten();
+        let shortened = self.compress(call, plain.as_deref().unwrap_or(&payload))?;
         let levers =
             [(Lever::LineNumbers, plain.is_some()), (Lever::Compress, shortened.is_some())];
         let levers = levers.into_iter().filter_map(|(lever, did)| did.then_some(lever)).collect();
-        let Some(new) = shortened.or(plain.map(|text| Shortened { text, original: None })) else {
-            return Ok(None);
-        };
-        if shell::opens_saved_original(call) || notice::saved_original(payload).is_some() {
-            return Ok(None);
-        }
-        let text = result.with_payload(&new.text);
-        Ok(text.map(|text| Rewrite { text: text.into(), original: new.original, levers }))
+        let new = shortened.or(plain.map(|text| Shortened { text, original: None }));
+        Ok(new.and_then(|new| {
+            Some(Rewrite {
+                text: result.with_payload(&new.text)?.into(),
+                original: new.original,
+                levers,
+            })
+        }))
     }
 
     fn compress(&self, call: &ToolCall, payload: &str) -> Result<Option<Shortened>, Error> {
@@ -126,4 +138,12 @@ impl Levers {
     pub fn mask(&self, result: &ToolResult) -> Option<Rewrite> {
         mask::placeholder(result, &self.originals)
     }
+}
+
+/// Whether levers may change this result: none has yet, it is no saved original, and it loads no tool.
+fn is_fresh(call: &ToolCall, result: &ToolResult) -> bool {
+    result.before_lever.is_none()
+        && result.loaded_tools.is_empty()
+        && notice::saved_original(&result.text).is_none()
+        && !shell::opens_saved_original(call)
 }

@@ -48,6 +48,22 @@ fn text_that_only_looks_numbered_stays() {
 }
 
 #[test]
+fn a_view_tool_that_promises_no_gutter_is_left_alone() {
+    for text in ["1\tapples\n2\tpears\n", "1. Wash\n2. Dry"] {
+        let mut prompt = prompt(&[(call("view", json!({})), text.into())]);
+        prompt.setup.tools[0].schema = r#"{"properties": {"view_range": {}}}"#.into();
+        assert_eq!(levers(PLAIN).edits(&prompt).unwrap(), []);
+    }
+}
+
+#[test]
+fn the_editor_tools_header_becomes_the_files_name() {
+    let view = call("str_replace_editor", json!({"command": "view"}));
+    let shown = "Here's the result of running `cat -n` on /a.py:\n     1\tx = 1\n";
+    assert_eq!(&*rewrite(PLAIN, &view, shown).unwrap().text, "/a.py:\nx = 1\n");
+}
+
+#[test]
 fn truncation_keeps_both_ends_and_points_to_the_rest() {
     let output: String = (0..500).map(|line| format!("línea {line}\n")).collect();
     let new = rewrite(TRUNCATE, &shell("./run"), &format!("{output}[exit code 1]")).unwrap();
