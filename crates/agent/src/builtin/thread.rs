@@ -1,9 +1,9 @@
 //! The loop: ask the model, run its calls, and wake it when background jobs finish.
 
-use poundwise_trace::{Block, ToolCall};
+use poundwise_trace::ToolCall;
 use poundwise_variant::{Delivery, Transport};
 use poundwise_wire::client::{Answer, Connection, Conversation};
-use poundwise_wire::{FailureKind, Reply, Stop};
+use poundwise_wire::{FailureKind, Stop};
 use serde_json::json;
 
 use super::catalogue::READ_JOB;
@@ -60,7 +60,7 @@ impl<'a> Thread<'a> {
                 Stop::ToolUse => self.conversation.answer(&self.tools.answer(&calls).await?),
                 Stop::Pause => {}
                 Stop::EndTurn if self.wake().await? => {}
-                Stop::EndTurn => return Ok(Ending::Finished(words(&reply))),
+                Stop::EndTurn => return Ok(Ending::Finished(reply.words())),
                 Stop::MaxTokens if cut_off_replies < MAX_CUT_OFF_REPLIES => {
                     self.report_cut_off(&calls)
                 }
@@ -100,12 +100,4 @@ impl<'a> Thread<'a> {
         self.conversation
             .answer(&calls.iter().map(|call| (*call, answer.clone())).collect::<Vec<_>>());
     }
-}
-
-fn words(reply: &Reply) -> String {
-    let texts = reply.blocks.iter().filter_map(|block| match block {
-        Block::Assistant { text } => Some(text.trim()),
-        _ => None,
-    });
-    texts.collect::<Vec<_>>().join("\n")
 }
