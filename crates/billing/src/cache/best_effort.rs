@@ -38,6 +38,22 @@ pub fn expected_hit_rate(lifetime: Lifetime, idle: Duration) -> f64 {
     RELIABILITY * survival(lifetime, idle)
 }
 
+/// What a request is expected to read under another lifetime, given what it read of the `possible`
+/// tokens under the recorded one. A hit stays a hit under a longer lifetime, and a miss stays a
+/// miss under a shorter one.
+pub(super) fn read_under(
+    lifetimes: [Lifetime; 2],
+    idle: Duration,
+    read: u64,
+    possible: u64,
+) -> u64 {
+    let [recorded, wanted] = lifetimes.map(|lifetime| expected_hit_rate(lifetime, idle));
+    if wanted < recorded {
+        return (read as f64 * wanted / recorded) as u64;
+    }
+    read + (possible.saturating_sub(read) as f64 * (wanted - recorded) / (1.0 - recorded)) as u64
+}
+
 /// Every position of every prompt is an entry. Prompts that extend one another share one clock,
 /// so that a request costs only as much work as it has new positions.
 #[derive(Debug, Clone, Default)]
@@ -47,20 +63,24 @@ pub(super) struct Entries {
 }
 
 impl Entries {
-    pub fn bill(&mut self, rules: &Rules, lookup: &Lookup) -> Usage {
+    pub fn read(&self, rules: &Rules, lookup: &Lookup) -> u64 {
         let matched = self.longest_match(lookup.points).map_or(0.0, |(index, clock)| {
             let (used, lifetime) = self.last_use[clock];
             let tokens = lookup.points[index].end.min(lookup.tokens);
             let cached = if tokens < rules.minimum { 0 } else { tokens - tokens % rules.step };
             cached as f64 * survival(lifetime, lookup.at.saturating_sub(used))
         });
+        (matched as u64).min(lookup.tokens)
+    }
+
+    pub fn bill(&mut self, rules: &Rules, lookup: &Lookup) -> Usage {
+        let read = self.read(rules, lookup);
         let asked = lookup.marks.last().map(|mark| mark.lifetime);
         self.write(lookup.points, asked.unwrap_or(rules.regime.default_lifetime()), lookup.at);
-        let read = (matched as u64).min(lookup.tokens);
         Usage { input: lookup.tokens - read, cache_read: read, ..Usage::default() }
     }
 
-    pub fn write(&mut self, points: &[Point], lifetime: Lifetime, at: Duration) {
+    fn write(&mut self, points: &[Point], lifetime: Lifetime, at: Duration) {
         let (first_new, clock) = match self.longest_match(points) {
             Some((index, clock)) => (index + 1, clock),
             None => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use poundwise_trace::{Lifetime, Usage};
 use rustc_hash::FxHashMap;
 
-use super::{Breakpoint, Lookup, Point, Rules, duration, is_long};
+use super::{Lookup, Point, Rules, duration, is_long};
 use crate::Regime;
 
 #[derive(Debug, Clone, Default)]
@@ -18,50 +18,75 @@ struct Entry {
 }
 
 impl Entries {
+    pub fn read(&self, rules: &Rules, lookup: &Lookup) -> u64 {
+        self.hit(rules, lookup).map_or(0, |(point, _)| point.end.min(lookup.tokens))
+    }
+
     pub fn bill(&mut self, rules: &Rules, lookup: &Lookup) -> Usage {
-        let end = |mark: &Breakpoint| lookup.points[mark.point].end.min(lookup.tokens);
-        let marks = lookup.marks.iter().filter(|mark| mark.point < lookup.points.len());
-        let marks = marks.filter(|mark| end(mark) >= rules.minimum);
-        let last_long = marks.clone().filter(|mark| is_long(mark.lifetime)).map(end).max();
-        let last_long = last_long.unwrap_or(0);
-
-        // OpenAI bills a short entry again when a long mark covers it; Anthropic reads it.
-        let usable = |point: &Point, entry: &Entry| {
-            rules.regime == Regime::Anthropic || is_long(entry.lifetime) || point.end > last_long
-        };
-        let hits = marks.clone().filter_map(|mark| {
-            let window = lookup.points[..=mark.point].iter().rev().take(rules.lookback);
-            let mut entries = window.filter_map(|point| Some((point, *self.0.get(&point.key)?)));
-            entries.find(|(point, entry)| entry.expires >= lookup.at && usable(point, entry))
-        });
-        let hit = hits.max_by_key(|(point, _)| point.end);
-
-        let read = hit.map_or(0, |(point, _)| point.end.min(lookup.tokens));
-        let long_end = last_long.max(read);
-        let cached_end = marks.clone().map(end).max().unwrap_or(0).max(long_end);
+        let hit = self.hit(rules, lookup);
+        let long_end = last_long(rules, lookup);
         if let Some((point, entry)) = hit {
-            let short_read = rules.regime == Regime::OpenAiBreakpoints && point.end > last_long;
+            let short_read = rules.regime == Regime::OpenAiBreakpoints && point.end > long_end;
             let lifetime = if short_read { Lifetime::ThirtyMinutes } else { entry.lifetime };
             self.write(point.key, lifetime, lookup.at);
         }
-        for mark in marks {
-            self.write(lookup.points[mark.point].key, mark.lifetime, lookup.at);
+        let mut cached_end = 0;
+        for (prefix, lifetime) in marked(rules, lookup) {
+            let point = prefix[prefix.len() - 1];
+            self.write(point.key, lifetime, lookup.at);
+            cached_end = cached_end.max(point.end);
         }
-        Usage {
-            input: lookup.tokens - cached_end,
-            cache_read: read,
-            cache_write_long: long_end - read,
-            cache_write_short: cached_end - long_end,
-            ..Usage::default()
-        }
+        split(hit.map_or(0, |(point, _)| point.end), long_end, cached_end, lookup.tokens)
+    }
+
+    /// The longest live entry that any mark can see.
+    fn hit(&self, rules: &Rules, lookup: &Lookup) -> Option<(Point, Entry)> {
+        let long_end = last_long(rules, lookup);
+        // OpenAI bills a short entry again when a long mark covers it; Anthropic reads it.
+        let usable = |(point, entry): &(Point, Entry)| {
+            let upgraded = !is_long(entry.lifetime) && point.end <= long_end;
+            entry.expires >= lookup.at && (rules.regime == Regime::Anthropic || !upgraded)
+        };
+        let hits = marked(rules, lookup).filter_map(|(prefix, _)| {
+            let window = prefix.iter().rev().take(rules.lookback);
+            window.filter_map(|point| Some((*point, *self.0.get(&point.key)?))).find(usable)
+        });
+        hits.max_by_key(|(point, _)| point.end)
     }
 
     /// Writes or refreshes an entry. Neither ever shortens its life.
-    pub fn write(&mut self, key: u64, lifetime: Lifetime, at: Duration) {
+    fn write(&mut self, key: u64, lifetime: Lifetime, at: Duration) {
         let new = Entry { lifetime, expires: at.saturating_add(duration(lifetime)) };
         let entry = self.0.entry(key).or_insert(new);
         if new.expires > entry.expires {
             *entry = new;
         }
+    }
+}
+
+/// Each marked prefix that is long enough to be cached.
+fn marked<'a>(rules: &Rules, lookup: &Lookup<'a>) -> impl Iterator<Item = (&'a [Point], Lifetime)> {
+    lookup.marks.iter().filter_map(|mark| {
+        let prefix = lookup.points.get(..=mark.point)?;
+        (prefix[mark.point].end >= rules.minimum).then_some((prefix, mark.lifetime))
+    })
+}
+
+fn last_long(rules: &Rules, lookup: &Lookup) -> u64 {
+    let long = marked(rules, lookup).filter(|(_, lifetime)| is_long(*lifetime));
+    long.filter_map(|(prefix, _)| Some(prefix.last()?.end)).max().unwrap_or(0)
+}
+
+/// A prompt's buckets, from where its read, its long writes and all its writes end.
+pub(super) fn split(read_end: u64, long_end: u64, cached_end: u64, tokens: u64) -> Usage {
+    let read_end = read_end.min(tokens);
+    let long_end = long_end.clamp(read_end, tokens);
+    let cached_end = cached_end.clamp(long_end, tokens);
+    Usage {
+        cache_read: read_end,
+        cache_write_long: long_end - read_end,
+        cache_write_short: cached_end - long_end,
+        input: tokens - cached_end,
+        ..Usage::default()
     }
 }

@@ -30,12 +30,21 @@ struct Layout<'a> {
 impl Meter {
     /// The prompt's tokens by bucket, for a request that starts at this time. `output` is zero.
     pub fn bill(&mut self, prompt: &Prompt, at: Duration) -> Usage {
+        self.bill_marked(prompt, at, true)
+    }
+
+    /// The same in OpenAI's explicit mode, where the provider adds no mark of its own.
+    pub fn bill_explicit(&mut self, prompt: &Prompt, at: Duration) -> Usage {
+        self.bill_marked(prompt, at, false)
+    }
+
+    fn bill_marked(&mut self, prompt: &Prompt, at: Duration, automatic: bool) -> Usage {
         let mut rules = Rules::of(&prompt.model, &Prices::bundled());
         if prompt.provider == Provider::Anthropic {
             rules.regime = Regime::Anthropic;
         }
         let layout = Layout::of(prompt, rules.regime, &mut self.sizes);
-        let marks = layout.marks(prompt, rules.regime);
+        let marks = layout.marks(prompt, rules.regime, automatic);
         let lookup = Lookup { points: &layout.points, marks: &marks, tokens: layout.last.end, at };
         self.cache.bill(&rules, &lookup)
     }
@@ -119,12 +128,12 @@ impl<'a> Layout<'a> {
         self.points.push(self.last);
     }
 
-    fn marks(&self, prompt: &Prompt, regime: Regime) -> Vec<Breakpoint> {
+    fn marks(&self, prompt: &Prompt, regime: Regime, automatic: bool) -> Vec<Breakpoint> {
         let explicit = prompt.marks.iter().filter_map(|mark| {
             Some(Breakpoint { point: *self.point_of.get(&mark.at)?, lifetime: mark.lifetime })
         });
         let mut marks: Vec<Breakpoint> = explicit.collect();
-        if regime != Regime::Anthropic {
+        if automatic && regime != Regime::Anthropic {
             let spoken = prompt.messages.iter().rposition(|message| message.role == Role::User);
             let held = spoken.map_or(0, |last| {
                 prompt.messages[..=last].iter().map(|message| message.blocks.len()).sum::<usize>()

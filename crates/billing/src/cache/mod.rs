@@ -1,13 +1,15 @@
 //! The providers' prompt caches, one model per [`Regime`].
 //!
 //! A [`Cache`] bills a prompt given as [`Point`]s. [`Meter`] does so for whole `Prompt`s, and
-//! [`cold_starts`] and [`HitRates`] describe how the cache fared in a recorded thread.
+//! [`Walk`] for a recorded thread with changes. [`cold_starts`] and [`HitRates`] describe how the cache fared in a recorded thread.
 
 mod best_effort;
+mod cause;
 mod cold;
 mod gaps;
 mod marked;
 mod meter;
+mod recorded;
 #[cfg(test)]
 mod tests;
 
@@ -17,9 +19,11 @@ use poundwise_trace::{Lifetime, Usage};
 
 use crate::{ModelName, Prices, Regime};
 pub use best_effort::{expected_hit_rate, survival};
-pub use cold::{Cause, ColdStart, cold_starts};
+pub use cause::Cause;
+pub use cold::{ColdStart, cold_starts};
 pub use gaps::{GapRow, HitRates, idle_gap};
 pub use meter::Meter;
+pub use recorded::{Slot, Timeline, Walk};
 
 /// The minimum prefix of a model that the price table says nothing about.
 const USUAL_MINIMUM: u64 = 1024;
@@ -100,10 +104,12 @@ impl Cache {
         }
     }
 
-    /// Adds an entry that some other conversation wrote at this time.
-    pub fn warm(&mut self, point: Point, lifetime: Lifetime, at: Duration) {
-        self.marked.write(point.key, lifetime, at);
-        self.best_effort.write(&[point], lifetime, at);
+    /// The tokens that a request would read. The cache is left as it was.
+    pub fn peek(&self, rules: &Rules, lookup: &Lookup) -> u64 {
+        match rules.regime {
+            Regime::BestEffort => self.best_effort.read(rules, lookup),
+            Regime::Anthropic | Regime::OpenAiBreakpoints => self.marked.read(rules, lookup),
+        }
     }
 }
 

@@ -1,9 +1,32 @@
-//! How many tokens a text is.
+//! How many tokens a text is: exactly for OpenAI's models, and by estimate for all others.
+
+mod calibration;
+mod shape;
 
 use poundwise_trace::{Block, Provider, ToolDef};
 use serde_json::Value;
 
 use crate::ModelName;
+pub use calibration::{Sample, samples};
+use shape::Vector;
+
+/// Tokens per feature for Claude up to 4.6, as `examples/tokens.rs` fits them to recorded usage.
+const EARLIER_CLAUDE: Weights = Weights {
+    features: [
+        0.72, 1.12, 0.87, 0.03, 0.07, 0.23, 1.13, 2.08, 0.11, 0.10, 1.06, 3.61, 1.02, 0.15, 0.70,
+        0.89, 0.81, 0.06, 0.22, 1.03, 1.17, 0.08, 0.98, 0.20, 0.31, 0.09, 0.50,
+    ],
+    framing: 28.96,
+};
+
+/// The same for Claude 4.7 and later, which has another vocabulary.
+const LATER_CLAUDE: Weights = Weights {
+    features: [
+        0.98, 0.89, 1.57, 0.14, 0.17, 0.28, 1.79, 1.92, 0.42, 0.38, 0.87, 2.48, 2.17, 0.13, 0.34,
+        1.24, 1.33, 0.13, 0.39, 0.91, 0.53, 0.13, 0.89, 0.23, 1.37, 0.09, 0.64,
+    ],
+    framing: 21.52,
+};
 
 /// The exact count under OpenAI's o200k vocabulary. The first call takes about 40 ms.
 pub fn count(text: &str) -> u64 {
@@ -13,52 +36,91 @@ pub fn count(text: &str) -> u64 {
 /// Counts tokens as one model would.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Counter {
-    ratio: f64,
+    /// `None` for a model whose vocabulary is o200k.
+    weights: Option<Weights>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Weights {
+    features: Vector,
+    /// The tokens that the provider puts around a tool result.
+    framing: f64,
+}
+
+impl Weights {
+    fn tokens(&self, counts: &Vector) -> f64 {
+        counts.iter().zip(self.features).map(|(count, weight)| count * weight).sum()
+    }
 }
 
 impl Counter {
     /// The counter for a model when no log is at hand to calibrate on.
     pub fn for_model(model: &str) -> Self {
         let name = ModelName::new(model);
-        let ratio = match name.provider() {
-            Some(Provider::Anthropic) if name.version().is_some_and(|v| v < (4, 7)) => 1.22,
-            Some(Provider::Anthropic) => 1.6,
-            _ => 1.0,
+        let weights = match name.provider() {
+            Some(Provider::OpenAi) => None,
+            Some(Provider::Anthropic) if name.version() >= Some((4, 7)) => Some(LATER_CLAUDE),
+            _ => Some(EARLIER_CLAUDE),
         };
-        Self { ratio }
+        Self { weights }
+    }
+
+    /// Whether its counts are exact, so that calibration would change nothing.
+    pub fn is_exact(&self) -> bool {
+        self.weights.is_none()
     }
 
     /// The tokens in a text.
     pub fn text(&self, text: &str) -> u64 {
-        (count(text) as f64 * self.ratio).round() as u64
+        match &self.weights {
+            _ if text.is_empty() => 0,
+            Some(weights) => weights.tokens(&shape::of(text)).round().max(1.0) as u64,
+            None => count(text),
+        }
     }
 
     /// The tokens in a block's text, without the provider's framing.
     pub fn block(&self, block: &Block) -> u64 {
-        match block {
-            Block::User { text } | Block::Assistant { text } | Block::Thinking { text } => {
-                self.text(text)
-            }
-            Block::Call(call) => self.text(&call.name) + self.arguments(&call.arguments),
-            Block::Result(result) => self.text(&result.text),
-            Block::Other { .. } => 0,
-        }
+        measure(block, |text| self.text(text))
     }
 
     /// The tokens in a tool's definition.
     pub fn tool(&self, tool: &ToolDef) -> u64 {
         self.text(&tool.name) + self.text(&tool.description) + self.text(&tool.schema)
     }
+}
 
-    /// Models write string arguments as they are, without JSON's escapes.
-    fn arguments(&self, arguments: &Value) -> u64 {
-        let value = |value: &Value| match value {
-            Value::String(text) => self.text(text),
-            other => self.text(&other.to_string()),
-        };
-        match arguments {
-            Value::Object(fields) => fields.iter().map(|(key, v)| self.text(key) + value(v)).sum(),
-            other => value(other),
+/// The tokens that a provider puts around a tool call, and around its result. For Claude they are
+/// medians of recorded usage.
+pub fn framing(model: &str) -> (u64, u64) {
+    match ModelName::new(model).provider() {
+        Some(Provider::Anthropic) => (70, 15),
+        _ => (10, 10),
+    }
+}
+
+/// The size of a block's text in bytes.
+pub(crate) fn bytes(block: &Block) -> u64 {
+    measure(block, |text| text.len() as u64)
+}
+
+/// Sums a measure over the texts in a block. Models write string arguments as they are, without
+/// JSON's escapes.
+fn measure(block: &Block, size: impl Fn(&str) -> u64) -> u64 {
+    let value = |value: &Value| match value {
+        Value::String(text) => size(text),
+        other => size(&other.to_string()),
+    };
+    match block {
+        Block::User { text } | Block::Assistant { text } | Block::Thinking { text } => size(text),
+        Block::Result(result) => size(&result.text),
+        Block::Other { .. } => 0,
+        Block::Call(call) => {
+            let arguments = match &*call.arguments {
+                Value::Object(fields) => fields.iter().map(|(key, v)| size(key) + value(v)).sum(),
+                other => value(other),
+            };
+            size(&call.name) + arguments
         }
     }
 }
