@@ -68,8 +68,7 @@ impl Drawing {
     }
 
     /// Draws level grid lines with their labels at the room's left, and returns the plotting area.
-    pub(crate) fn y_grid(&mut self, scale: &Scale, room: Room) -> Area {
-        let ticks = scale.ticks(false);
+    pub(crate) fn y_grid(&mut self, scale: &Scale, ticks: Vec<(f64, String)>, room: Room) -> Area {
         let labels = Font::SMALL.widest(ticks.iter().map(|(_, label)| label.as_str()));
         let left = room.left + labels.max(30.0) + 6.0;
         for (y, label) in ticks {
@@ -80,21 +79,23 @@ impl Drawing {
         Area::between((left, scale.to), (room.right(), scale.from))
     }
 
-    /// Writes the headings of a row of panels with their vertical axis's title under each, and
+    /// Writes the headings of a row of panels with a caption and the vertical axis's title under each, and
     /// returns where the plotting areas may start.
     pub(crate) fn panel_heads(
         &mut self,
-        heads: &[(&str, &Axis)],
+        heads: &[(&str, &str, &Axis)],
         room: Room,
         across: usize,
     ) -> f64 {
         let width = room.column(0, across).width;
-        let heights = heads.iter().map(|(heading, _)| Font::STRONG.height(heading, width));
+        let heights = heads.iter().map(|(heading, ..)| Font::STRONG.height(heading, width));
         let middle = room.top + heights.fold(0.0, f64::max);
         let mut end = middle;
-        for (index, (heading, axis)) in heads.iter().enumerate() {
+        for (index, (heading, caption, axis)) in heads.iter().enumerate() {
             let left = room.column(index, across).left;
-            self.paragraph(heading, (left, room.top), width, Align::Left, Font::STRONG);
+            let top = middle - Font::STRONG.height(heading, width);
+            self.paragraph(heading, (left, top), width, Align::Left, Font::STRONG);
+            let middle = self.paragraph(caption, (left, middle), width, Align::Left, Font::LABEL);
             let title = format!("↑ {}", axis.title);
             end = end.max(self.paragraph(&title, (left, middle), width, Align::Left, Font::SMALL));
         }

@@ -92,7 +92,7 @@ impl Sequence {
         let usual = if tiers > 1.0 { 150.0 } else { 260.0 };
         let height = (usual + room.stretch / tiers).max(80.0);
         for tier in self.strips.chunks(across) {
-            let heads: Vec<_> = tier.iter().map(|s| (s.heading.as_str(), &s.axis)).collect();
+            let heads: Vec<_> = tier.iter().map(|s| (s.heading.as_str(), "", &s.axis)).collect();
             let mut top = drawing.panel_heads(&heads, room, across);
             if tier.iter().any(|strip| !strip.flags.is_empty()) {
                 top += 18.0;
@@ -114,7 +114,7 @@ impl Sequence {
             lines.chain(strip.bands.iter().flat_map(|band| &band.levels)).copied().collect()
         };
         let y = strip.axis.fit(values, room.top + height, room.top);
-        let area = drawing.y_grid(&y, room);
+        let area = drawing.y_grid(&y, y.ticks(false), room);
         let track = Track { area, pitch: area.width() / count as f64, y };
         for band in &strip.bands {
             let [left, right] = [band.steps.start, band.steps.end].map(|s| track.x(s as f64 - 0.5));

@@ -75,7 +75,7 @@ impl Font {
             let whole = self.width(word.trim_end());
             for (place, character) in word.char_indices() {
                 let width = self.advance(character) * WIDEST_STAND_IN;
-                let needed = if place == 0 { whole } else { width };
+                let needed = if place == 0 && whole <= room { whole } else { width };
                 if character != ' ' && !line.is_empty() && used + needed > room {
                     lines.push(std::mem::take(&mut line));
                     used = 0.0;

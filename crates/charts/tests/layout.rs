@@ -32,7 +32,12 @@ fn plots(names: &[String], values: &[f64]) -> Vec<Plot> {
         x: estimate(index),
         y: estimate(index + 2),
     });
-    let cloud = Cloud { heading: names[0].clone(), points: points.collect(), frontier: vec![0] };
+    let cloud = Cloud {
+        heading: names[0].clone(),
+        points: points.collect(),
+        frontier: vec![0],
+        caption: "Lower on 1 of 2 tasks".into(),
+    };
     let scatter = |labelled: bool| Scatter {
         x: Axis::new("Cost", Unit::Usd),
         y: Axis::new("Success", Unit::Percent),

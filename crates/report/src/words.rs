@@ -11,41 +11,58 @@ use crate::Experiment;
 /// The answer in one line.
 pub(crate) fn headline(experiments: &[Experiment]) -> String {
     let all: Vec<&Candidate> = experiments.iter().flat_map(|e| &e.comparison.comparisons).collect();
-    if let [only] = all[..] {
-        let name = &only.candidate;
-        return match only.verdict {
-            Verdict::Ship => format!("Ship {name}"),
+    let given = |verdict: Verdict| some_of(experiments, |each| each.verdict == verdict);
+    let cheaper = some_of(experiments, |each| {
+        each.verdict == Verdict::Inconclusive && each.cost().is_some_and(Metric::fell)
+    });
+    let hopeful = [
+        (given(Verdict::Ship), ["is ready to ship", "are ready to ship"]),
+        (given(Verdict::WorthTesting), ["is worth a live test", "are worth a live test"]),
+        (cheaper, ["costs less, but can't ship yet", "cost less, but can't ship yet"]),
+    ];
+    if let Some(((names, count), verbs)) =
+        hopeful.into_iter().find_map(|(who, verbs)| Some((who?, verbs)))
+    {
+        return format!("{names} {}", verbs[usize::from(count > 1)]);
+    }
+    if let [Candidate { candidate: name, verdict, .. }] = all[..] {
+        return match verdict {
             Verdict::Reject => format!("Do not ship {name}"),
             Verdict::TradeOff => format!("{name} trades cost against success"),
             Verdict::NoDifference => format!("{name} makes no difference"),
-            Verdict::Inconclusive => format!("Too early to decide on {name}"),
-            Verdict::WorthTesting => format!("{name} is worth a live test"),
             Verdict::NoGain => format!("{name} shows no gain"),
+            _ => format!("Too early to decide on {name}"),
         };
     }
-    let noun = if experiments.len() > 1 { "comparisons" } else { "candidates" };
-    let given = |verdict: Verdict| -> Vec<&str> {
-        all.iter().filter(|each| each.verdict == verdict).map(|e| e.candidate.as_str()).collect()
+    let count = |verdict: Verdict| given(verdict).map_or(0, |(_, count)| count);
+    let whole = format!("{} {}", all.len(), plural_noun(experiments));
+    match count(Verdict::Inconclusive) {
+        _ if count(Verdict::NoGain) == all.len() => format!("None of the {whole} shows a gain"),
+        0 => format!("None of the {whole} is ready to ship"),
+        open if open == all.len() => format!("Too early to decide on any of the {whole}"),
+        open => format!("Nothing to ship yet, with {open} of {whole} undecided"),
+    }
+}
+
+/// The candidates that pass a test, by name if they are few or else as `3 of 11 candidates`, with
+/// their number.
+pub(crate) fn some_of(
+    experiments: &[Experiment],
+    test: impl Fn(&Candidate) -> bool,
+) -> Option<(String, usize)> {
+    let all = || experiments.iter().flat_map(|experiment| &experiment.comparison.comparisons);
+    let names: Vec<&str> = all().filter(|each| test(each)).map(|e| e.candidate.as_str()).collect();
+    let text = match names.len() {
+        0 => return None,
+        1 if experiments.len() == 1 => list(&names),
+        2 if experiments.len() == 1 && names.concat().len() < 60 => list(&names),
+        count => format!("{count} of {} {}", all().count(), plural_noun(experiments)),
     };
-    for (verdict, praise) in
-        [(Verdict::Ship, "ready to ship"), (Verdict::WorthTesting, "worth a live test")]
-    {
-        let names = given(verdict);
-        let verb = if names.len() == 1 { "is" } else { "are" };
-        match names.len() {
-            0 => {}
-            1..=2 if experiments.len() == 1 => return format!("{} {verb} {praise}", list(&names)),
-            count => return format!("{count} of {} {noun} {verb} {praise}", all.len()),
-        }
-    }
-    match given(Verdict::Inconclusive).len() {
-        _ if given(Verdict::NoGain).len() == all.len() => {
-            format!("None of {} {noun} shows a gain", all.len())
-        }
-        0 => format!("None of {} {noun} is ready to ship", all.len()),
-        open if open == all.len() => format!("Too early to decide on any of {open} {noun}"),
-        open => format!("Nothing to ship yet, with {open} of {} {noun} undecided", all.len()),
-    }
+    Some((text, names.len()))
+}
+
+fn plural_noun(experiments: &[Experiment]) -> &'static str {
+    if experiments.len() > 1 { "comparisons" } else { "candidates" }
 }
 
 /// What was compared, in one line.

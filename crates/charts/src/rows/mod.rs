@@ -81,7 +81,7 @@ impl Rows {
     /// The width of the labels' column, or zero where they are so long that they go above their rows.
     fn label_gutter(&self, room: Room) -> f64 {
         let widest = Font::LABEL.widest(self.rows.iter().map(|row| row.label.as_str())) + 1.0;
-        if widest > room.width * 0.3 { 0.0 } else { widest + GUTTER / 2.0 }
+        if widest > (room.width * 0.3).max(115.0) { 0.0 } else { widest + GUTTER / 2.0 }
     }
 
     fn marks(&self, panel: usize) -> impl Iterator<Item = &Mark> {
@@ -115,13 +115,14 @@ impl Rows {
         let all = Room { left: room.left + gutter, width: room.width - gutter, ..room };
         let columns: Vec<_> =
             shown.clone().map(|panel| (panel, all.column(panel - shown.start, across))).collect();
-        let mut top = room.top;
-        for (panel, column) in &columns {
-            let (title, at) = (&self.panels[*panel].title, (column.left, room.top));
-            top = top.max(drawing.paragraph(title, at, column.width, Align::Left, Font::STRONG));
-        }
-        top += 4.0;
-        for (_, column) in &columns {
+        let height = |(panel, column): &(usize, Room)| {
+            Font::STRONG.height(&self.panels[*panel].title, column.width)
+        };
+        let mut top = room.top + columns.iter().map(height).fold(0.0, f64::max) + 4.0;
+        for entry @ (panel, column) in &columns {
+            let (title, at) =
+                (&self.panels[*panel].title, (column.left, top - 4.0 - height(entry)));
+            drawing.paragraph(title, at, column.width, Align::Left, Font::STRONG);
             drawing.line((column.left, top), (column.right(), top), 1.0, Colour::MUTED);
         }
         let labelled = |panel: usize| self.panels[panel].rules.iter().any(|rule| rule.1.is_some());
@@ -153,7 +154,7 @@ impl Rows {
             if beside {
                 write(&row.label, top + (height - Font::LABEL.line_height()) / 2.0, Font::LABEL);
             } else {
-                top = write(&row.label, top + 4.0, Font::LABEL);
+                top = write(&row.label, top + 7.0, Font::LABEL) - 1.0;
             }
             match runs.last_mut() {
                 Some(run) if run.bottom == top => run.bottom = top + height,

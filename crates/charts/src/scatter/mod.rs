@@ -30,6 +30,8 @@ pub struct Scatter {
 pub struct Cloud {
     /// The panel's heading, which may be empty.
     pub heading: String,
+    /// A line under the heading, which may be empty.
+    pub caption: String,
     /// The points.
     pub points: Vec<Point>,
     /// The points to ring and join with a dashed line, in order, by index.
@@ -78,13 +80,13 @@ impl Scatter {
         let (xs, ys) = self.extents();
         for tier in self.clouds.chunks(across) {
             let heads: Vec<_> =
-                tier.iter().map(|cloud| (cloud.heading.as_str(), &self.y)).collect();
+                tier.iter().map(|cloud| (&*cloud.heading, &*cloud.caption, &self.y)).collect();
             let top = drawing.panel_heads(&heads, room, across);
             let mut bottom = top;
             for (index, cloud) in tier.iter().enumerate() {
                 let column = room.column(index, across);
                 let y = self.y.fit(ys.iter().copied(), top + height, top);
-                let area = drawing.y_grid(&y, column);
+                let area = drawing.y_grid(&y, y.ticks(self.diagonal), column);
                 let x = self.x.fit(xs.iter().copied(), area.left, area.right);
                 let ticks_end =
                     drawing.x_grid(&x, Area { bottom: area.bottom + 4.0, ..area }, column);

@@ -1,1 +1,206 @@
-//! `poundwise report`.
+//! `report` and `trend`, through the binary.
+
+use std::fmt::Write;
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::Scratch;
+
+const SECRET: &str = "private-words-7f3a";
+
+/// Eight tasks on which `lean` costs exactly a fifth less, a quarter of that saved on output.
+fn table(candidate: &str) -> String {
+    let mut csv = String::from(
+        "task,variant,success,cost_usd,input_usd,cache_read_usd,cache_write_usd,output_usd\n",
+    );
+    for task in 1..=8 {
+        let size = f64::from(task);
+        for (variant, parts) in
+            [("base", [0.1, 0.4, 0.3, 0.2]), (candidate, [0.1, 0.25, 0.3, 0.15])]
+        {
+            let [input, read, write, output] = parts.map(|part| part * size);
+            let cost = input + read + write + output;
+            writeln!(csv, "t{task},{variant},true,{cost},{input},{read},{write},{output}").unwrap();
+        }
+    }
+    csv
+}
+
+/// The value in the first row of a plot's data that holds this text.
+fn plotted(csv: &str, row: &str) -> f64 {
+    let line = csv.lines().find(|line| line.contains(row)).unwrap();
+    line.split(',').nth(4).unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_table_gives_a_page_a_summary_and_the_plots_that_it_has_data_for() {
+    let scratch = Scratch::new();
+    scratch.write("runs.csv", table("lean"));
+    let printed = scratch.json(&["report", "runs.csv", "--out", "out"]);
+    assert_eq!(printed, scratch.json(&["compare", "runs.csv"]));
+    assert!(scratch.read("out/forest.svg").contains("lean cut cost per task by 20.0%"));
+    assert!(fs::read(scratch.path("out/forest.png")).unwrap().starts_with(b"\x89PNG"));
+    assert!((plotted(&scratch.read("out/forest.csv"), "cost") + 0.2).abs() < 1e-9);
+    let waterfall = scratch.read("out/waterfall.csv");
+    for (row, share) in [("Cache reads", -0.15), ("Output", -0.05), ("Net change", -0.2)] {
+        assert!((plotted(&waterfall, row) - share).abs() < 1e-9, "{waterfall}");
+    }
+    assert!(scratch.read("out/summary.md").contains("| lean | inconclusive | 8 | -20.0%"));
+    assert!(!scratch.path("out/latency.svg").exists());
+}
+
+#[test]
+fn titles_and_sizes_can_be_overridden() {
+    let scratch = Scratch::new();
+    scratch.write("runs.csv", table("lean"));
+    let options = [
+        "--title",
+        "Night 12",
+        "--title",
+        "forest=Ours",
+        "--size",
+        "400",
+        "--size",
+        "forest=640x480",
+    ];
+    scratch.json(&[&["report", "runs.csv", "--out", "out"][..], &options].concat());
+    let forest = scratch.read("out/forest.svg");
+    assert!(forest.contains(r#"width="640" height="480""#) && forest.contains("<title>Ours<"));
+    assert!(scratch.read("out/waterfall.svg").contains(r#"role="img" width="400""#));
+    assert!(scratch.read("out/index.html").contains("<h1>Night 12</h1>"));
+}
+
+#[test]
+fn a_new_report_replaces_an_old_one_but_never_someone_elses_files() {
+    let scratch = Scratch::new();
+    scratch.write("runs.csv", table("lean")).write("site/index.html", "mine");
+    scratch.write("bare.csv", "task,variant,cost_usd\na,base,2\na,lean,1\n");
+    scratch.write("notes/summary.md", "mine");
+    for (folder, file) in [("site", "site/index.html"), ("notes", "notes/summary.md")] {
+        assert!(scratch.refusal(&["report", "bare.csv", "--out", folder]).contains("left alone"));
+        assert_eq!(scratch.read(file), "mine");
+    }
+    scratch.json(&["report", "runs.csv", "--out", "out"]);
+    scratch.json(&["report", "bare.csv", "--out", "out"]);
+    assert!(scratch.path("out/forest.svg").exists() && !scratch.path("out/waterfall.svg").exists());
+}
+
+#[test]
+fn separate_experiments_share_one_forest_plot() {
+    let scratch = Scratch::new();
+    scratch.write("review/runs.csv", table("lean")).write("fixes/runs.csv", table("terse"));
+    let sources = ["report", "--experiments", "review/runs.csv", "fixes/runs.csv", "--out", "out"];
+    assert_eq!(scratch.json(&sources)[1]["comparisons"][0]["candidate"], "terse");
+    let forest = scratch.read("out/forest.svg");
+    assert!(forest.contains("review/runs.csv (measured") && forest.contains("fixes/runs.csv ("));
+}
+
+#[test]
+fn private_text_needs_transcripts_and_markup_stays_text() {
+    let scratch = Scratch::new();
+    let name = "<img src=x></script>\u{1b}[31m";
+    for (index, variant) in ["base", name].into_iter().enumerate() {
+        let call = json!({"type": "call", "id": "1", "name": "shell", "kind": "shell", "arguments": {"command": SECRET}});
+        let thread = json!({
+            "role": SECRET,
+            "requests": [{
+                "model": "claude-sonnet-4-6",
+                "usage": {"input": 100 + index},
+                "setup": {"system": [SECRET]},
+                "input": [{"type": "user", "text": SECRET}],
+                "output": [{"type": "assistant", "text": SECRET}, call],
+            }],
+            "tail": [{"type": "result", "call_id": "1", "text": format!("{SECRET}{name}"), "before_lever": SECRET}],
+        });
+        let trace =
+            json!({"labels": {"task": name, "variant": variant}, "threads": [thread, thread]});
+        scratch.write(
+            &format!("logs/{index}.json"),
+            json!({"poundwise_trace": 1, "trace": trace}).to_string(),
+        );
+    }
+    let finished = scratch.run(&["report", "logs", "--out", "out", "--size", "320"]);
+    assert!(finished.code == Some(0) && !finished.stdout.contains('\u{1b}'), "{finished:?}");
+    for entry in fs::read_dir(scratch.path("out")).unwrap() {
+        let path = entry.unwrap().path();
+        let Ok(text) = fs::read_to_string(&path) else { continue };
+        assert!(!text.contains(SECRET) && !text.contains('\u{1b}'), "{path:?}");
+        let is_data = path.extension().unwrap() == "csv";
+        assert!(is_data || !text.replace(r"\<", "").contains("<img"), "{path:?}");
+    }
+    scratch.json(&["report", "logs", "--out", "out", "--size", "320", "--transcripts"]);
+    let page = scratch.read("out/index.html");
+    assert!(page.contains(SECRET) && page.contains("This file holds prompts and tool output"));
+    assert!(!page.contains("<img") && !page.contains('\u{1b}'));
+}
+
+/// How one night differs from the first.
+#[derive(Clone, Copy)]
+struct Night {
+    tokens: f64,
+    price: f64,
+    tasks: u32,
+}
+
+const USUAL: Night = Night { tokens: 1.0, price: 1.0, tasks: 6 };
+
+/// Five usual nights and then five others. Later tasks are dearer, and each night has its own commit.
+fn nights(later: Night) -> Scratch {
+    let scratch = Scratch::new();
+    for (day, night) in [[USUAL; 5], [later; 5]].concat().into_iter().enumerate() {
+        let mut csv = String::from(
+            "task,variant,success,cost_usd,input_usd,input_tokens,output_usd,output_tokens,",
+        );
+        csv += "cache_read_usd,cache_read_tokens,cache_write_usd,cache_write_tokens\n";
+        for task in 1..=night.tasks {
+            let tokens = f64::from(task) * night.tokens * (1000.0 + [0.0, 10.0, -10.0][day % 3]);
+            let (input, output) = (tokens * night.price / 1e3, tokens / 1e3);
+            writeln!(
+                csv,
+                "t{task},base,true,{},{input},{tokens},{output},{tokens},0,0,0,0",
+                input + output
+            )
+            .unwrap();
+        }
+        let info = json!({
+            "version": 1,
+            "id": day.to_string(),
+            "started": format!("2026-05-{:02}T02:00:00Z", day + 1),
+            "commits": {"base": format!("c{day}")},
+            "prices_date": night.price.to_string(),
+        });
+        scratch.write(&format!("results/{day}/trials.csv"), csv);
+        scratch.write(&format!("results/{day}/run.json"), info.to_string());
+    }
+    scratch
+}
+
+#[test]
+fn trend_flags_a_lasting_rise_with_its_commits() {
+    let scratch = nights(Night { tokens: 1.2, ..USUAL });
+    let trend = scratch.json(&["trend", "results", "--out", "results/trend"]);
+    let shifts = trend["series"][0]["shifts"].as_array().unwrap();
+    assert_eq!((shifts.len(), &shifts[0]["commits"]), (1, &json!("c4..c5")));
+    assert!((shifts[0]["change"].as_f64().unwrap() - 0.2).abs() < 0.01);
+    assert!(scratch.read("results/trend/trend.svg").contains("around 2026-05-06"));
+    assert!(scratch.read("results/trend/trend.html").contains("Regression in base"));
+    assert_eq!(scratch.json(&["trend", "results", "results/3"]), trend);
+}
+
+#[test]
+fn trend_tells_new_prices_and_new_tasks_from_a_regression() {
+    let trend = nights(Night { price: 2.0, tasks: 9, ..USUAL }).json(&["trend"]);
+    assert_eq!(trend["series"][0]["shifts"], json!([]));
+    let changes = &trend["series"][0]["changes"];
+    assert_eq!(changes[0]["description"], "the task set changed: 3 tasks added");
+    assert_eq!(changes[1]["description"], "the price table changed, moving the bill by +50.0%");
+
+    let trend = nights(Night { tokens: 1.2, price: 0.5, tasks: 4 }).json(&["trend"]);
+    assert!((trend["series"][0]["shifts"][0]["change"].as_f64().unwrap() - 0.2).abs() < 0.01);
+}
+
+#[test]
+fn trend_names_a_folder_with_no_runs() {
+    assert!(Scratch::new().refusal(&["trend", "nowhere"]).contains("no run folder in nowhere"));
+}

@@ -83,7 +83,7 @@ function runHeader(run, variant) {
   const figures = data.columns
     .map((column, index) => [column, run?.values?.[index]])
     .filter(([column, value]) => value != null && column.format !== "success")
-    .map(([column, value]) => `${column.title} ${shown(value, column.format)}`);
+    .map(([column, value]) => `${column.title}\u00a0${shown(value, column.format)}`);
   const facts = run ? [data.words[run.outcome], ...figures].filter(Boolean).join(" · ") : "No run";
   return element("th", { scope: "col" }, data.variants[variant], element("span", { className: "small" }, facts));
 }

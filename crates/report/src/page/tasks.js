@@ -34,7 +34,7 @@ const pairColumns = data.columns.map((column, index) => ({
   key: index,
   title: column.title,
   value: (row) => (index === 0 ? row.after[0] : row.gaps[index]),
-  text: (row) => `${shown(row.before[index], column.format)} → ${shown(row.after[index], column.format)}`,
+  text: (row) => `${shown(row.before[index], column.format)}\u00a0→ ${shown(row.after[index], column.format)}`,
   tone: (row) => (index === successColumn ? row.gaps[index] : 0),
 }));
 const columns = [

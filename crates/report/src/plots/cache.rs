@@ -78,15 +78,20 @@ fn title(names: &[&str], tables: &[Vec<GapRow>], bands: &[usize]) -> String {
     }
     let known: Vec<_> =
         baseline.iter().filter_map(|row| Some((row.minutes, row.hit_rate?))).collect();
-    let (usual, rate) = known.first().copied().unwrap_or_default();
+    let rate = known.first().map_or(0.0, |(_, rate)| *rate);
     if let Some((idle, low)) = known.iter().find(|(_, low)| *low < rate - NOTABLE) {
         let (rate, low) = (number::percent(rate), number::percent(*low));
         return format!("The cache hit rate fell from {rate} to {low} after {idle} idle minutes");
     }
-    match bands.len() {
-        1 if !usual.is_empty() => {
-            format!("Every gap was {usual} minutes, and hit rates were close")
+    let rates = || tables.iter().flatten().filter_map(|row| row.hit_rate);
+    let [low, high] =
+        [rates().fold(1.0, f64::min), rates().fold(0.0, f64::max)].map(number::percent);
+    let range =
+        if low == high { format!("was {low}") } else { format!("ran from {low} to {high}") };
+    match bands {
+        [band] => {
+            format!("Every gap was {} minutes, and the hit rate {range}", baseline[*band].minutes)
         }
-        _ => "Idle gaps made little difference to the cache hit rate".to_owned(),
+        _ => format!("Across idle gaps, the cache hit rate {range}"),
     }
 }

@@ -38,7 +38,7 @@ pub(super) fn plot(experiments: &[Experiment], palette: &Palette) -> Option<Plot
     let bounded = all.iter().any(|each| each.known_metrics().iter().any(|(_, m)| m.low.is_some()));
     let lines = if bounded { "Lines are 95% intervals." } else { "That is too few for intervals." };
     let mut plot =
-        Plot::new(title(&all, experiments.len()), body).subtitle(format!("{against}. {lines}"));
+        Plot::new(title(&all, experiments), body).subtitle(format!("{against}. {lines}"));
     if experiments.len() > 1 {
         let kinds = [Evidence::Replay, Evidence::Playback].into_iter();
         let used = kinds.filter(|kind| experiments.iter().any(|e| e.comparison.evidence == *kind));
@@ -89,28 +89,27 @@ fn tasks(experiment: &Experiment) -> String {
     }
 }
 
-fn title(all: &[&Candidate], experiments: usize) -> String {
+fn title(all: &[&Candidate], experiments: &[Experiment]) -> String {
     if let [only] = all {
         return sole_title(only);
     }
     let noun = cost_noun(all[0]);
-    let moved = |test: fn(&Metric) -> bool| {
-        let found = all.iter().filter(|each| each.cost().is_some_and(test));
-        let names: Vec<&str> = found.map(|each| each.candidate.as_str()).collect();
-        let what = if experiments > 1 { "comparisons" } else { "candidates" };
-        match names.len() {
-            0 => None,
-            1..=2 if experiments == 1 && names.concat().len() < 60 => Some(words::list(&names)),
-            count => Some(format!("{count} of {} {what}", all.len())),
-        }
+    let moved = |metric: Pick, test: fn(&Metric) -> bool| {
+        words::some_of(experiments, |each| metric(each).is_some_and(test)).map(|(names, _)| names)
     };
-    let verb = if experiments > 1 { ["show lower", "show higher"] } else { ["cut", "raised"] };
-    match (moved(Metric::fell), moved(Metric::rose)) {
-        (Some(fell), Some(rose)) => format!("{fell} {} {noun}; {rose} {} {noun}", verb[0], verb[1]),
-        (Some(fell), None) => format!("{fell} {} {noun} per task", verb[0]),
-        (None, Some(rose)) => format!("{rose} {} {noun} per task, and none clearly saved", verb[1]),
-        (None, None) => format!("No candidate clearly changed {noun} per task"),
-    }
+    let cost = match (moved(Candidate::cost, Metric::fell), moved(Candidate::cost, Metric::rose)) {
+        (Some(fell), Some(rose)) => {
+            format!("{noun} per task fell with {fell}, and rose with {rose}")
+        }
+        (Some(fell), None) => format!("{noun} per task fell with {fell}"),
+        (None, Some(rose)) => {
+            format!("{noun} per task rose with {rose}, and clearly fell with none")
+        }
+        (None, None) => format!("no candidate clearly changed {noun} per task"),
+    };
+    let harm =
+        moved(Candidate::success, Metric::fell).map(|fell| format!("; success fell with {fell}"));
+    format!("{}{}{}", cost[..1].to_uppercase(), &cost[1..], harm.unwrap_or_default())
 }
 
 fn sole_title(only: &Candidate) -> String {

@@ -28,12 +28,19 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
         });
     let points: Vec<Point> = points.collect::<Option<_>>()?;
     let frontier = frontier(&points);
-    let title = title(&points, &frontier);
+    let mut title = title(&points, &frontier);
+    let metrics =
+        experiment.comparison.comparisons.iter().flat_map(|each| [each.cost(), each.success()]);
+    if frontier.len() < points.len()
+        && !metrics.flatten().any(|metric| metric.rose() || metric.fell())
+    {
+        title += ", but that could be chance";
+    }
     let x = match cost_noun(first) {
         "cost" => Axis::new("Cost per task", Unit::Usd),
         _ => Axis::new("Tokens per task", Unit::Count),
     };
-    let clouds = vec![Cloud { heading: String::new(), points, frontier }];
+    let clouds = vec![Cloud { points, frontier, ..Cloud::default() }];
     let y = Axis::new("Tasks solved", Unit::Percent);
     let body = Body::Scatter(Scatter { x, y, diagonal: false, labelled: true, clouds });
     let subtitle = format!(

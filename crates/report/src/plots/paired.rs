@@ -6,6 +6,7 @@ use poundwise_present::number;
 
 use super::{Palette, cost_noun};
 use crate::Experiment;
+use crate::words::some_of;
 
 pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let comparison = experiment.comparison;
@@ -20,8 +21,13 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
             x: pair.baseline.into(),
             y: pair.candidate.into(),
         };
-        let heading = format!("{}: lower on {}", each.candidate, tally(each));
-        Cloud { heading, points: pairs(each).iter().map(point).collect(), frontier: Vec::new() }
+        let (heading, caption) = (each.candidate.clone(), format!("Lower on {}", tally(each)));
+        Cloud {
+            heading,
+            caption,
+            points: pairs(each).iter().map(point).collect(),
+            frontier: vec![],
+        }
     });
     let (noun, unit) =
         if cost_noun(first) == "cost" { ("Cost", Unit::Usd) } else { ("Tokens", Unit::Count) };
@@ -36,12 +42,15 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let best = all.iter().max_by(|a, b| share(a).total_cmp(&share(b)))?;
     let title = match all.len() {
         _ if cheaper(best) == 0 => format!("No task was cheaper than with {}", comparison.baseline),
-        1 => format!("{} was cheaper on {}", best.candidate, tally(best)),
-        _ => format!(
-            "{} was cheaper on {}, and no candidate did better",
-            best.candidate,
-            tally(best)
-        ),
+        count if count == 1 || all.iter().filter(|each| share(each) == share(best)).count() > 1 => {
+            let (names, count) = some_of(&[*experiment], |each| share(each) == share(best))?;
+            format!(
+                "{names} {} cheaper on {}",
+                if count > 1 { "were each" } else { "was" },
+                tally(best)
+            )
+        }
+        _ => format!("{} won most often: it was cheaper on {}", best.candidate, tally(best)),
     };
     let subtitle = format!(
         "One dot per task, on log scales. Below the line, the candidate beat {}.",

@@ -1,7 +1,6 @@
 //! Calls that fetched again what the agent had been shown, by kind.
 
 use poundwise_charts::{Axis, Body, Mark, Plot, Row, Rows, Unit};
-use poundwise_compare::Metric;
 use poundwise_present::number;
 use poundwise_stats::mean::mean;
 
@@ -52,21 +51,27 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     Some(Plot::new(title(experiment, &names, &totals), body).subtitle(subtitle))
 }
 
+/// Speaks of the largest clear change.
 fn title(experiment: &Experiment, names: &[&str], totals: &[f64]) -> String {
+    let is_clear = |place: &usize| {
+        let mut candidates = experiment.comparison.comparisons.iter();
+        let metric =
+            candidates.find(|each| each.candidate == names[*place]).and_then(|c| c.metric(ALL));
+        metric.is_some_and(|metric| metric.rose() || metric.fell())
+    };
     let distance = |place: &usize| (totals[*place] - totals[0]).abs();
-    let place = (1..totals.len()).max_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
-    let (name, from, to) = (names[place], number::count(totals[0]), number::count(totals[place]));
-    let candidate = experiment.comparison.comparisons.iter().find(|each| each.candidate == name);
-    let metric = candidate.and_then(|each| each.metric(ALL));
-    if totals.iter().all(|total| *total == 0.0) {
-        "No variant fetched anything twice".to_owned()
-    } else if from == to {
-        format!("Refetches stayed at {from} per task")
-    } else if metric.is_some_and(Metric::rose) {
-        format!("{name} raised refetches from {from} to {to} per task")
-    } else if metric.is_some_and(Metric::fell) {
-        format!("{name} cut refetches from {from} to {to} per task")
-    } else {
-        format!("{name} had {to} refetches per task against {from}, which could be chance")
+    let largest =
+        (1..totals.len()).filter(is_clear).max_by(|a, b| distance(a).total_cmp(&distance(b)));
+    let from = number::count(totals[0]);
+    match largest {
+        Some(place) => {
+            let verb = if totals[place] > totals[0] { "raised" } else { "cut" };
+            let to = number::count(totals[place]);
+            format!("{} {verb} refetches from {from} to {to} per task", names[place])
+        }
+        None if totals.iter().all(|total| *total == 0.0) => {
+            "No variant had to refetch anything".into()
+        }
+        None => format!("No candidate clearly moved refetches from the baseline's {from} per task"),
     }
 }
