@@ -26,10 +26,13 @@ pub(crate) struct Config {
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Package {
     pub name: String,
+    pub description: Option<String>,
 }
 
+/// Free-form in Harbor, so no type is demanded of a key that is not ours alone.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub(crate) struct Metadata {
+    pub description: Option<toml::Value>,
     pub poundwise: Option<Layout>,
 }
 

@@ -75,6 +75,7 @@ impl Environment {
         let image_workdir = self.image.as_ref().filter(|_| self.task.layout().is_none());
         let default_workdir = image_workdir.map_or(WORKDIR, |image| &image.workdir);
         spec.workdir = setting.workdir.as_deref().unwrap_or(default_workdir).into();
+        spec.scratch = spec.workspace.parent().map(Path::to_owned);
         spec.network = self.task.network;
         spec.env.extend(expand_all(&setting.env));
         spec.hidden.extend(self.task.dir.parent().map(Path::to_owned));

@@ -33,6 +33,9 @@ pub enum Error {
     /// The tests gave no reward, so the outcome is unknown.
     #[error("the tests gave no grade: {0}")]
     NoGrade(String),
+    /// The tests ran out of time, which may be the fault of the machine or of the agent's code.
+    #[error("the tests ran for longer than verifier.timeout_sec")]
+    GradeTimeout,
     /// The sandbox failed.
     #[error(transparent)]
     Sandbox(#[from] poundwise_sandbox::Error),

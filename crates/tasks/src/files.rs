@@ -68,6 +68,16 @@ pub(crate) fn list(root: &Path, prefix: &str) -> Result<Vec<File>, Error> {
     Ok(files)
 }
 
+/// Copies the files under one folder into another.
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<(), Error> {
+    list(from, "")?.iter().try_for_each(|file| file.copy_into(to))
+}
+
+/// A folder that is removed when it is dropped.
+pub(crate) fn scratch() -> Result<tempfile::TempDir, Error> {
+    tempfile::TempDir::with_prefix("poundwise-").map_err(Error::at(&std::env::temp_dir()))
+}
+
 fn name_of(path: &Path) -> String {
     let parts = path.components().filter(|part| *part != Component::CurDir);
     parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")

@@ -57,7 +57,7 @@ impl Environment {
             }
         };
         if output.timed_out {
-            return Err(Error::NoGrade("they ran for longer than verifier.timeout_sec".to_owned()));
+            return Err(Error::GradeTimeout);
         }
         let output = output.text().into_owned();
         let missing = || {
@@ -77,9 +77,7 @@ impl Environment {
         let [tests, logs] = ["tests", "logs"].map(|name| scratch.path().join(name));
         let verifier = logs.join("verifier");
         fs::create_dir_all(&verifier).map_err(Error::at(&verifier))?;
-        files::list(&self.task.part("tests")?, "")?
-            .iter()
-            .try_for_each(|file| file.copy_into(&tests))?;
+        files::copy(&self.task.part("tests")?, &tests)?;
 
         let config = &self.task.config;
         let mut spec = self.spec(trial_dir)?;

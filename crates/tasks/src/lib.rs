@@ -14,13 +14,17 @@
 //! ```
 
 pub mod bundled;
+pub mod check;
 mod config;
 mod environment;
 mod error;
 mod files;
 mod find;
 mod grade;
+mod listing;
+pub mod mine;
 mod platform;
+mod reference;
 mod restore;
 mod reward;
 mod support;
@@ -32,4 +36,5 @@ pub use environment::Environment;
 pub use error::Error;
 pub use find::find;
 pub use grade::Grade;
+pub use listing::Listing;
 pub use task::Task;

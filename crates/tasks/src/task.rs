@@ -109,6 +109,10 @@ impl Task {
         (!missing.is_empty()).then(|| format!("it needs {} on the PATH", missing.join(" and ")))
     }
 
+    pub(crate) fn has_solution(&self) -> bool {
+        self.dir.join("solution/solve.sh").exists()
+    }
+
     pub(crate) fn layout(&self) -> Option<&Layout> {
         self.config.metadata.poundwise.as_ref()
     }
@@ -135,7 +139,7 @@ impl Task {
     fn check_files(&self) -> Result<(), Error> {
         self.part("tests")?;
         check_script(&self.part("tests/test.sh")?)?;
-        if self.dir.join("solution/solve.sh").exists() {
+        if self.has_solution() {
             check_script(&self.part("solution/solve.sh")?)?;
         }
         if self.layout().is_none() && self.config.environment.docker_image.is_none() {

@@ -16,9 +16,9 @@ impl Container {
             .image
             .clone()
             .ok_or_else(|| Error::Unsupported(format!("{} needs an image", spec.kind)))?;
-        let folder = tempfile::Builder::new().prefix("poundwise-").rand_bytes(16).tempdir();
-        let folder = folder.map_err(Error::during("make a folder"))?;
-        let name = folder.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let folder = spec.own_folder()?;
+        let folder_name = folder.path().file_name().unwrap_or_default().to_string_lossy();
+        let name = format!("{folder_name}-{}", std::process::id());
 
         let mut client = engine::command(spec.kind);
         client.args(run_arguments(spec, &name, &image)?).stdin(Stdio::piped());

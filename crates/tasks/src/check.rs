@@ -1,0 +1,164 @@
+//! Checks that tasks measure something: the solution passes, and doing nothing fails, every time.
+
+use std::num::NonZeroUsize;
+
+use futures_util::{StreamExt, stream};
+use poundwise_present::{Document, Table, Tone};
+use poundwise_sandbox::Kind;
+use serde::Serialize;
+
+use crate::grade::last_words;
+use crate::{Environment, Error, Grade, Task, files};
+
+/// How thoroughly and how fast to check.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// How many times each of the two attempts is made.
+    pub repeats: NonZeroUsize,
+    /// How many tasks are checked at once.
+    pub jobs: NonZeroUsize,
+}
+
+/// What checking found, task by task.
+#[derive(Debug, Serialize)]
+#[serde(transparent)]
+pub struct Report(pub Vec<Checked>);
+
+/// What checking one task found.
+#[derive(Debug, Serialize)]
+pub struct Checked {
+    /// The task's name.
+    pub task: String,
+    /// The finding.
+    pub status: Status,
+    /// The evidence for anything but [`Status::Ok`].
+    pub detail: Option<String>,
+}
+
+/// Whether a task can be trusted, and if not, why.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// The solution always passed, and doing nothing never did.
+    Ok,
+    /// The solution never passed.
+    SolutionFails,
+    /// Doing nothing always passed.
+    PassesUnchanged,
+    /// The same attempt both passed and failed.
+    Flaky,
+    /// There is no solution to try.
+    NoSolution,
+    /// The environment or the tests gave no grade.
+    Broken,
+    /// It can't run here.
+    Skipped,
+}
+
+/// Checks each task in the sandbox that `kind_of` gives it, calling `done` as each finishes.
+pub async fn check(
+    tasks: &[Task],
+    kind_of: impl Fn(&Task) -> Kind,
+    options: Options,
+    done: impl Fn(),
+) -> Report {
+    let checks = stream::iter(tasks).map(async |task| {
+        let (status, detail) = examine(task, kind_of(task), options.repeats).await;
+        done();
+        Checked { task: task.name.clone(), status, detail }
+    });
+    Report(checks.buffered(options.jobs.get()).collect().await)
+}
+
+pub(crate) async fn examine(
+    task: &Task,
+    kind: Kind,
+    repeats: NonZeroUsize,
+) -> (Status, Option<String>) {
+    if let Some(obstacle) = task.obstacle(kind) {
+        return (Status::Skipped, Some(obstacle));
+    }
+    let attempts = attempts(task, kind, repeats.get()).await;
+    attempts.unwrap_or_else(|fault| (Status::Broken, Some(fault.to_string())))
+}
+
+async fn attempts(
+    task: &Task,
+    kind: Kind,
+    repeats: usize,
+) -> Result<(Status, Option<String>), Error> {
+    let environment = Environment::new(task, kind).await?;
+    let mut solved = Vec::new();
+    for _ in 0..repeats {
+        solved.extend(environment.grade_solution(files::scratch()?.path()).await?);
+    }
+    let failures: Vec<&Grade> = solved.iter().filter(|grade| !grade.success).collect();
+    match failures[..] {
+        [] => {}
+        [failure, ..] if failures.len() == repeats => {
+            return Ok((Status::SolutionFails, Some(last_words(&failure.output))));
+        }
+        _ => {
+            return Ok((
+                Status::Flaky,
+                Some(format!("the solution failed {} of {repeats} times", failures.len())),
+            ));
+        }
+    }
+    let mut passes = 0;
+    for _ in 0..repeats {
+        passes += match environment.grade_unchanged(files::scratch()?.path()).await {
+            // The solution finished in time, so it is the fault to be fixed that hangs.
+            Err(Error::GradeTimeout) if !solved.is_empty() => 0,
+            grade => usize::from(grade?.success),
+        };
+    }
+    Ok(match passes {
+        0 if solved.is_empty() => (Status::NoSolution, Some("add solution/solve.sh".to_owned())),
+        0 => (Status::Ok, None),
+        _ if passes == repeats => (Status::PassesUnchanged, None),
+        _ => (Status::Flaky, Some(format!("doing nothing passed {passes} of {repeats} times"))),
+    })
+}
+
+impl Status {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::SolutionFails => "solution fails",
+            Self::PassesUnchanged => "passes unchanged",
+            Self::Flaky => "flaky",
+            Self::NoSolution => "no solution",
+            Self::Broken => "broken",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+impl Report {
+    /// Whether some task was checked, and every one that was is sound.
+    pub fn passed(&self) -> bool {
+        let sound = self.count(Status::Ok);
+        sound > 0 && sound + self.count(Status::Skipped) == self.0.len()
+    }
+
+    fn count(&self, status: Status) -> usize {
+        self.0.iter().filter(|checked| checked.status == status).count()
+    }
+
+    /// A row for each task, and the totals.
+    pub fn document(&self) -> Document {
+        let mut table = Table::new(["Task", "Result"]);
+        for checked in &self.0 {
+            let detail =
+                checked.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+            table.row([checked.task.clone(), format!("{}{detail}", checked.status.label())]);
+        }
+        let (sound, skipped) = (self.count(Status::Ok), self.count(Status::Skipped));
+        let totals =
+            format!("{sound} ok, {} faulty, {skipped} skipped.", self.0.len() - sound - skipped);
+        let mut document = Document::default();
+        document.table(table).finding(if self.passed() { Tone::Good } else { Tone::Bad }, totals);
+        document
+    }
+}
