@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use poundwise_billing::Prices;
 use poundwise_compare::sources::{self, ColumnChoice, Labelling, Loaded, Pattern};
-use poundwise_compare::{Comparison, Options, Verdict};
+use poundwise_compare::{Comparison, Options, Verdict, compare, online};
 
 use crate::exit::Exit;
 use crate::output;
@@ -40,8 +40,21 @@ pub struct CompareArgs {
     /// Set a replay's saving beside the live results: its --out folder or its JSON
     #[arg(long, value_name = "REPLAY")]
     pub replayed: Option<PathBuf>,
+    /// What was assigned to the variants: tasks, which all of them ran, or the users of an online test
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    unit: Unit,
+    /// With --unit user, the planned shares of users, as in control=90,new=10 [default: equal]
+    #[arg(long, value_name = "VARIANT=SHARE", value_delimiter = ',')]
+    split: Vec<online::Share>,
     #[command(flatten)]
     pub gate: Gate,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum Unit {
+    #[default]
+    Task,
+    User,
 }
 
 /// Which variants are compared, and how their rows are read.
@@ -73,6 +86,22 @@ pub struct Gate {
 }
 
 impl CompareArgs {
+    /// Reads the sources and compares them. An online export gives no trial rows.
+    pub fn compare(&self, paths: &[PathBuf]) -> anyhow::Result<(Loaded, Comparison)> {
+        if self.unit == Unit::User {
+            let setup = online::Setup {
+                columns: self.arms.labels.columns.clone(),
+                split: self.split.clone(),
+            };
+            let options = self.arms.over(Options { by: self.by.clone(), ..Options::default() });
+            return Ok((Loaded::default(), online::compare(paths, &setup, &options)?));
+        }
+        anyhow::ensure!(self.split.is_empty(), "--split is for online tests: add --unit user");
+        let loaded = self.load(paths)?;
+        let comparison = compare(&loaded.trials, &loaded.options)?;
+        Ok((loaded, comparison))
+    }
+
     /// Reads the sources, prints their warnings, and gives the rows with the options to compare them by.
     pub fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Loaded> {
         let mut loaded = self.arms.load(paths)?;

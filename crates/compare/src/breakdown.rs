@@ -43,16 +43,21 @@ pub(crate) fn by(column: &str, paired: &Paired, cost: &Measure) -> Breakdown {
     }
     let measured =
         groups.into_par_iter().map(|(name, cells)| subset(name, &Paired { cells }, cost));
-    let groups: Vec<Subset> = measured.filter(|group| group.tasks > 0).collect();
-    let moved = |name: &str, way: fn(&Metric) -> bool| {
-        groups.iter().any(|group| group.metric(name).is_some_and(way))
-    };
-    let conflict = [cost.name, SUCCESS]
-        .iter()
-        .any(|name| moved(name, Metric::rose) && moved(name, Metric::fell))
-        || (groups.iter().any(|group| is_helped(group, cost.name))
-            && groups.iter().any(|group| is_hurt(group, cost.name)));
-    Breakdown { by: column.to_owned(), groups, conflict }
+    Breakdown::new(column, measured.filter(|group| group.tasks > 0).collect(), cost.name)
+}
+
+impl Breakdown {
+    pub(crate) fn new(column: &str, groups: Vec<Subset>, cost: &str) -> Self {
+        let any = |is: &dyn Fn(&Subset) -> bool| groups.iter().any(is);
+        let moved = |name: &str, way: fn(&Metric) -> bool| {
+            any(&|group| group.metric(name).is_some_and(way))
+        };
+        let conflict = [cost, SUCCESS]
+            .iter()
+            .any(|name| moved(name, Metric::rose) && moved(name, Metric::fell))
+            || (any(&|group| is_helped(group, cost)) && any(&|group| is_hurt(group, cost)));
+        Self { by: column.to_owned(), groups, conflict }
+    }
 }
 
 /// Whether cost fell or success rose, and neither went the wrong way.

@@ -8,6 +8,7 @@ use poundwise_stats::sequential::Decision;
 use poundwise_trace::Evidence;
 use serde::Serialize;
 
+use crate::online::Online;
 use crate::{Unit, Verdict};
 
 /// Every candidate against one baseline.
@@ -28,7 +29,7 @@ pub struct Comparison {
 }
 
 /// One candidate against the baseline.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Candidate {
     /// The variant.
     pub candidate: String,
@@ -70,6 +71,9 @@ pub struct Candidate {
     pub nights: usize,
     /// What a replay of the same variant predicted.
     pub replayed: Option<Replayed>,
+    /// For an online test, its users and tables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub online: Option<Online>,
     /// Cautions about this candidate.
     pub warnings: Vec<String>,
 }
@@ -235,6 +239,20 @@ impl Comparison {
 }
 
 impl Candidate {
+    pub(crate) fn new(name: &str, judged_on: &str) -> Self {
+        Self {
+            candidate: name.to_owned(),
+            judged_on: judged_on.to_owned(),
+            nights: 1,
+            ..Self::default()
+        }
+    }
+
+    /// What [`Self::tasks`] counts: `task`, or in an online test `user`.
+    pub fn unit(&self) -> &'static str {
+        if self.online.is_some() { "user" } else { "task" }
+    }
+
     /// A metric by its column's name, if it is known.
     pub fn metric(&self, name: &str) -> Option<&Metric> {
         self.metrics.get(name)?.as_ref()

@@ -128,11 +128,12 @@ impl<'a> Case<'a> {
         if result.reason.is_some() {
             result.verdict = Verdict::Inconclusive;
         }
-        if result.verdict == Verdict::Inconclusive && rules.evidence == Evidence::Measured {
+        let is_open = result.verdict == Verdict::Inconclusive && result.rerun.is_empty();
+        if is_open && rules.evidence == Evidence::Measured {
             result.to_settle = Some(settle::needs(&self, &result, rules));
         }
         result.warnings.extend(describe::cautions(&result, &self, rules));
-        result.summary = describe::summary(&result, rules);
+        result.summary = describe::summary(&result, rules.baseline, rules.evidence, rules.margin);
         result
     }
 
@@ -140,19 +141,9 @@ impl<'a> Case<'a> {
         let paired = &self.scope.paired;
         let metrics = metrics::all(paired, &rules.measures, rules.evidence);
         Candidate {
-            candidate: self.names.candidate.to_owned(),
             tasks: paired.tasks(),
-            verdict: Verdict::Inconclusive,
-            reason: None,
-            summary: String::new(),
-            judged_on: self.cost.name.to_owned(),
             metrics,
-            adjusted_p: None,
             typical_change: geometric_change(&values(&paired.pairs(&self.cost))),
-            best_case: None,
-            break_even_requests: None,
-            to_settle: None,
-            rerun: Vec::new(),
             counts: missing::counts(paired, &self.cost),
             triggered: breakdown::triggered(paired, &self.cost),
             breakdowns: rules
@@ -164,6 +155,7 @@ impl<'a> Case<'a> {
             nights: self.scope.nights,
             replayed: rules.options.replayed_for(self.names.candidate, rules.family).cloned(),
             warnings: self.scope.warnings.clone(),
+            ..Candidate::new(self.names.candidate, self.cost.name)
         }
     }
 
@@ -200,14 +192,8 @@ impl<'a> Case<'a> {
                  cross the stricter bound that this calls for."
                     .into(),
             ),
-            None => (adjusted_p > ALPHA).then(|| {
-                format!(
-                    "By itself it would ship, but with {} tried at once it could be the lucky one \
-                     (Holm's correction for multiple comparisons). Confirm it alone, on fresh runs.",
-                    counted(rules.family, "candidate")
-                )
-            }),
-        }
+            None => (adjusted_p > ALPHA).then(|| describe::lucky_one(rules.family)),
+}
     }
 
     fn missing_objection(&self, result: &mut Candidate, rules: &Rules) -> Option<String> {

@@ -31,6 +31,7 @@ mod measure;
 mod metrics;
 mod missing;
 mod nights;
+pub mod online;
 mod options;
 mod pairing;
 pub mod plan;

@@ -170,13 +170,20 @@ impl<'a> Measure<'a> {
 
 /// Whether the trial says anything about the variant, as opposed to the machine or the provider.
 pub fn has_result(trial: &Trial) -> bool {
-    !matches!(trial.outcome, Some(Outcome::InfraError | Outcome::Unfinished))
+    trial.outcome.is_none_or(|outcome| implied_grade(outcome).is_some())
 }
 
 /// Whether the trial counts as a success. One that ran out of time ungraded is a failure.
 pub fn passed(trial: &Trial) -> Option<bool> {
-    let implied = trial.outcome.map(|outcome| outcome == Outcome::Passed);
-    trial.success.or(implied).filter(|_| has_result(trial))
+    trial.success.filter(|_| has_result(trial)).or_else(|| implied_grade(trial.outcome?))
+}
+
+pub(crate) fn implied_grade(outcome: Outcome) -> Option<bool> {
+    match outcome {
+        Outcome::Passed => Some(true),
+        Outcome::Failed | Outcome::Timeout | Outcome::Limit => Some(false),
+        Outcome::InfraError | Outcome::Unfinished => None,
+    }
 }
 
 /// A trial's value in any column, as text.

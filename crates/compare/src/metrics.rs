@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use poundwise_stats::mean::{self, mean};
 use poundwise_stats::rate::{self, RateTest};
-use poundwise_stats::ratio::RatioTest;
 use poundwise_stats::{Estimate, MIN_UNITS};
 use poundwise_trace::Evidence;
 use rayon::prelude::*;
@@ -56,16 +55,16 @@ pub(crate) fn cost_measure(paired: &Paired) -> Measure<'static> {
 }
 
 fn of(paired: &Paired, measure: &Measure) -> Option<Metric> {
-    from_pairs(measure.label.to_owned(), measure.unit, paired.pairs(measure))
+    from_pairs(paired, measure.label.to_owned(), measure.unit, paired.pairs(measure))
 }
 
-fn from_pairs(label: String, unit: Unit, pairs: Vec<Pair>) -> Option<Metric> {
+fn from_pairs(paired: &Paired, label: String, unit: Unit, pairs: Vec<Pair>) -> Option<Metric> {
     let values = values(&pairs);
     let means = (mean(values.iter().map(|pair| pair.0))?, mean(values.iter().map(|pair| pair.1))?);
     let estimate = match unit {
         Unit::Rate => RateTest::new(&values).map(|test| test.estimate()),
         _ if values.iter().all(|&pair| pair == (0.0, 0.0)) => Some(Estimate::unbounded(0.0)),
-        _ => RatioTest::new(&values).map(|test| test.estimate()),
+        _ => paired.ratio_test(&values).map(|test| test.estimate()),
     };
     let tasks = pairs.len();
     let mut metric = Metric { pairs, ..Metric::new(label, unit, means, estimate, tasks) };
@@ -151,5 +150,5 @@ fn pass_rate(
         let [a, b] = grades(cell);
         (k > 1 && a.1.min(b.1) >= k).then(|| (chance(k, a.0, a.1), chance(k, b.0, b.1)))
     });
-    from_pairs(label, Unit::Rate, pairs)
+    from_pairs(paired, label, Unit::Rate, pairs)
 }

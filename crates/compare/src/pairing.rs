@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use poundwise_metrics::Trial;
 use poundwise_stats::mean::mean;
+use poundwise_stats::ratio::RatioTest;
+use poundwise_trace::Evidence;
 
 use crate::measure::{Measure, has_result};
 use crate::run::run_of;
@@ -148,6 +150,16 @@ impl<'a> Paired<'a> {
 
     pub fn filtered(&self, keep: impl Fn(&Cell<'a>) -> bool) -> Self {
         Self { cells: self.cells.iter().filter(|cell| keep(cell)).cloned().collect() }
+    }
+
+    /// The test for a ratio of these trials' totals. Only a real model has blow-ups to guard against.
+    pub fn ratio_test(&self, values: &[(f64, f64)]) -> Option<RatioTest> {
+        let is_live = self
+            .cells
+            .iter()
+            .flat_map(Cell::trials)
+            .all(|trial| trial.evidence == Evidence::Measured);
+        RatioTest::new(values).map(|test| if is_live { test } else { test.unguarded() })
     }
 
     /// The mean number of finished trials per paired task and arm.

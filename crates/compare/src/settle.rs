@@ -5,37 +5,33 @@ use poundwise_stats::plan::Goal;
 
 use crate::judge::{Case, Rules};
 use crate::measure::COST;
-use crate::plan::{POWER, noise};
-use crate::verdict::NEGLIGIBLE;
-use crate::{Candidate, Metric, ToSettle};
+use crate::plan::{POWER, TYPICAL, noise};
+use crate::verdict::{Claims, NEGLIGIBLE};
+use crate::{Candidate, ToSettle};
 
 pub(crate) fn needs(case: &Case, result: &Candidate, rules: &Rules) -> ToSettle {
     let goal = Goal { level: case.level() / rules.family as f64, power: POWER };
-    let open_at = |level: f64| {
-        let claims = &case.claims;
-        let is_flat = claims.cost_not_much_higher.max(claims.cost_not_much_lower) <= level;
-        let halves = [
-            ("cost", claims.cost_fell > level && !is_flat),
-            ("success", claims.success_held > level),
-        ];
-        halves.into_iter().filter(|(_, is_open)| *is_open).map(|(half, _)| half).collect::<Vec<_>>()
-    };
-    let mut open = open_at(case.level());
-    if open.is_empty() && result.rerun.is_empty() {
-        open = open_at(goal.level);
-    }
+    let open = open_halves(&case.claims, case.level(), goal.level);
     let repeats = case.scope.paired.repeats();
     let whole_repeats = (repeats.round() as usize).max(1);
-    let needed = |half: &&str| match *half {
-        "cost" => Some(tasks_for_cost(result.cost()?, goal, whole_repeats)),
-        _ => Some(tasks_for_success(result.success()?, goal, whole_repeats, rules.margin)),
+    let needed = |half: &str| {
+        let metric = if half == "cost" { result.cost()? } else { result.success()? };
+        let is_measurable = metric.tasks >= MIN_UNITS;
+        let change = metric.change?;
+        Some(if half == "cost" {
+            let variance = noise::cost_variance(&metric.pairs).filter(|_| is_measurable);
+            units_for_cost(goal, variance.unwrap_or(TYPICAL.cost.at(whole_repeats)), change)
+        } else {
+            let variance = noise::success_variance(&metric.pairs).filter(|_| is_measurable);
+            let distance = distance_for_success(change, rules.margin);
+            goal.units_for_rate(
+                variance.unwrap_or(TYPICAL.success.at(whole_repeats)),
+                whole_repeats,
+                distance,
+            )
+        })
     };
-    let total = open.iter().map(needed).try_fold(0.0, |most: f64, tasks| Some(most.max(tasks?)));
-    // A formula can say that the tasks so far should have been enough. They were not.
-    let more = |total: f64| {
-        (total.ceil() as usize).saturating_sub(result.tasks).max(result.tasks.div_ceil(10))
-    };
-    let more_tasks = total.filter(|total| total.is_finite() && !open.is_empty()).map(more);
+    let more_tasks = more_units(&open, needed, result.tasks);
     let usd_per_task = result.metric(COST).map(|cost| (cost.baseline + cost.candidate) * repeats);
     ToSettle {
         open,
@@ -44,25 +40,36 @@ pub(crate) fn needs(case: &Case, result: &Candidate, rules: &Rules) -> ToSettle 
     }
 }
 
-/// The tasks that would show the observed change, or else that it is negligible.
-fn tasks_for_cost(cost: &Metric, goal: Goal, repeats: usize) -> f64 {
-    let observed = noise::cost_variance(&cost.pairs).filter(|_| cost.tasks >= MIN_UNITS);
-    let variance = observed.unwrap_or(noise::TYPICAL.cost.at(repeats));
-    let change = cost.change.unwrap_or(0.0);
-    let room = (NEGLIGIBLE - change.abs()).max(0.0);
-    goal.units_for_ratio(variance, change)
-        .min(goal.units_for_ratio(variance, room))
-        .max(MIN_UNITS as f64)
+/// The halves that are not settled at this level, or if both are, at the level for the whole family.
+pub(crate) fn open_halves(claims: &Claims, level: f64, family_level: f64) -> Vec<&'static str> {
+    let cost = claims.cost_fell.min(claims.cost_not_much_higher.max(claims.cost_not_much_lower));
+    let halves = [("cost", cost), ("success", claims.success_held)];
+    let level = if halves.iter().all(|&(_, p)| p <= level) { family_level } else { level };
+    halves.into_iter().filter(|&(_, p)| p > level).map(|(half, _)| half).collect()
 }
 
-/// The tasks that would rule out the margin, or else show the observed drop.
-fn tasks_for_success(success: &Metric, goal: Goal, repeats: usize, margin: f64) -> f64 {
-    let observed = noise::success_variance(&success.pairs).filter(|_| success.tasks >= MIN_UNITS);
-    let variance = observed.unwrap_or(noise::TYPICAL.success.at(repeats));
-    // An observed gain is not counted on: most changes to a harness leave success as it was.
-    let drop = (-success.change.unwrap_or(0.0)).max(0.0);
-    match (margin - drop).max(drop).min(0.99) {
-        0.0 => f64::INFINITY,
-        distance => goal.units_for_rate(variance, repeats, distance),
-    }
+/// The units that the slowest open half needs beyond those at hand.
+pub(crate) fn more_units(
+    open: &[&str],
+    needed: impl Fn(&str) -> Option<f64>,
+    at_hand: usize,
+) -> Option<usize> {
+    let totals: Vec<f64> = open.iter().map(|half| needed(half)).collect::<Option<_>>()?;
+    let total = totals.into_iter().reduce(f64::max).filter(|total| total.is_finite())?;
+    // A formula can say that the units so far should have been enough. They were not.
+    Some((total.ceil() as usize).max(MIN_UNITS).saturating_sub(at_hand).max(at_hand.div_ceil(10)))
+}
+
+/// The units that would show the observed change, or else that it is negligible.
+pub(crate) fn units_for_cost(goal: Goal, variance: f64, change: f64) -> f64 {
+    let room = (NEGLIGIBLE - change.abs()).max(0.0);
+    goal.units_for_ratio(variance, change).min(goal.units_for_ratio(variance, room))
+}
+
+/// How far the observed change is from the margin, or from zero if a drop would show sooner.
+///
+/// An observed gain is not counted on: most changes to a harness leave success as it was.
+pub(crate) fn distance_for_success(change: f64, margin: f64) -> f64 {
+    let drop = (-change).max(0.0);
+    (margin - drop).max(drop).min(0.99)
 }

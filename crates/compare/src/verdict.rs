@@ -4,8 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use poundwise_present::Tone;
-use poundwise_stats::rate::RateTest;
-use poundwise_stats::ratio::RatioTest;
+use poundwise_stats::OneSided;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{listed, suggestion};
@@ -17,7 +16,7 @@ pub(crate) const NEGLIGIBLE: f64 = 0.02;
 pub(crate) const WORTH_TESTING: f64 = 0.005;
 
 /// What to do about a candidate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// Cost and success both rose; or both fell, and success held.
@@ -29,6 +28,7 @@ pub enum Verdict {
     /// Cost is within 2% either way, and success held.
     NoDifference,
     /// The data do not settle it.
+    #[default]
     Inconclusive,
     /// In a replay or under playback, cost fell by at least 0.5%.
     WorthTesting,
@@ -103,7 +103,7 @@ pub(crate) struct Claims {
 }
 
 impl Claims {
-    pub fn new(cost: Option<&RatioTest>, success: Option<&RateTest>, margin: f64) -> Self {
+    pub fn new(cost: Option<&impl OneSided>, success: Option<&impl OneSided>, margin: f64) -> Self {
         Self {
             cost_fell: cost.map_or(1.0, |test| test.p_below(0.0)),
             cost_rose: cost.map_or(1.0, |test| test.p_above(0.0)),

@@ -21,6 +21,15 @@ pub struct Estimate {
     pub p: Option<f64>,
 }
 
+/// A test that can be aimed at any size of change.
+pub trait OneSided {
+    /// The p-value for "the change is below this".
+    fn p_below(&self, change: f64) -> f64;
+
+    /// The p-value for "the change is above this".
+    fn p_above(&self, change: f64) -> f64;
+}
+
 impl Estimate {
     /// A change about which nothing more can be said.
     pub fn unbounded(change: f64) -> Self {

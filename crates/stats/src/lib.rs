@@ -12,6 +12,7 @@
 //! assert!(estimate.fell());
 //! ```
 
+pub mod clustered;
 mod distribution;
 mod estimate;
 pub mod holm;
@@ -23,4 +24,4 @@ mod resample;
 pub mod sequential;
 pub mod trend;
 
-pub use estimate::{ALPHA, Estimate, MIN_UNITS};
+pub use estimate::{ALPHA, Estimate, MIN_UNITS, OneSided};

@@ -4,7 +4,7 @@
 //! a unit can be a task with several repeats. With one repeat it is Tango's own.
 
 use crate::distribution::{bisect, normal_critical, normal_tail};
-use crate::{ALPHA, Estimate, MIN_UNITS};
+use crate::{ALPHA, Estimate, MIN_UNITS, OneSided};
 
 /// The score test for the mean of per-unit differences, `candidate - baseline`.
 #[derive(Debug, Clone)]
@@ -42,16 +42,6 @@ impl RateTest {
         Estimate::new(self.mean, low, high, normal_tail(self.z(0.0).abs()))
     }
 
-    /// The one-sided p-value for "the difference is above this".
-    pub fn p_above(&self, difference: f64) -> f64 {
-        if self.units < MIN_UNITS as f64 { 1.0 } else { normal_tail(self.z(difference)) }
-    }
-
-    /// The one-sided p-value for "the difference is below this".
-    pub fn p_below(&self, difference: f64) -> f64 {
-        if self.units < MIN_UNITS as f64 { 1.0 } else { normal_tail(-self.z(difference)) }
-    }
-
     /// How many standard errors the data lie above this difference.
     pub fn z(&self, difference: f64) -> f64 {
         let gap = self.mean - difference;
@@ -69,6 +59,24 @@ impl RateTest {
         let tilt = bisect(least, most, |tilt| score(tilt) > 0.0);
         (self.units * tilt * gap).abs().sqrt().copysign(gap)
     }
+}
+
+impl OneSided for RateTest {
+    fn p_above(&self, difference: f64) -> f64 {
+        if self.units < MIN_UNITS as f64 { 1.0 } else { normal_tail(self.z(difference)) }
+    }
+
+    fn p_below(&self, difference: f64) -> f64 {
+        if self.units < MIN_UNITS as f64 { 1.0 } else { normal_tail(-self.z(difference)) }
+    }
+}
+
+/// The 95% score interval for one rate (Wilson 1927), or `None` with no attempts.
+pub fn wilson(passes: usize, attempts: usize) -> Option<[f64; 2]> {
+    let (passes, attempts, z) = (passes as f64, attempts as f64, normal_critical(ALPHA));
+    let reach = z * (passes * (attempts - passes) / attempts + z * z / 4.0).sqrt();
+    let end = |reach: f64| ((passes + z * z / 2.0 + reach) / (attempts + z * z)).clamp(0.0, 1.0);
+    (attempts > 0.0).then(|| [end(-reach), end(reach)])
 }
 
 /// The chance that at least one of `k` attempts passes, given `passes` in `attempts` (Chen 2021).
@@ -103,6 +111,11 @@ mod tests {
     fn ties_alone_rule_out_five_points_at_73_tasks() {
         let held = |tasks| RateTest::new(&vec![(1.0, 1.0); tasks]).unwrap().p_above(-0.05) < ALPHA;
         assert!(!held(72) && held(73));
+    }
+
+    #[test]
+    fn one_rate_gets_wilsons_interval() {
+        assert_eq!(wilson(81, 263).unwrap().map(|end| format!("{end:.4}")), ["0.2553", "0.3662"]);
     }
 
     #[test]

@@ -3,18 +3,19 @@
 //! Each end of the interval is the widest that any of these gives:
 //! - the inverted sign-flip test (Hartigan 1969), exact when the arms differ by a scale factor;
 //! - the bootstrap-t on the log ratio (Efron and Tibshirani 1993), which follows the skew it sees;
-//! - for the upper end, a t bound that allows for skew it has not seen (Johnson 1978), because a
-//!   sample often holds none of a candidate's rare blow-ups.
+//! - for the upper end, a t bound stretched for the rare blow-ups that a sample tends to miss. This
+//!   guard is the project's own, and `examples/calibrate` measures what it gains and costs.
 
-use crate::distribution::{normal_critical, student_critical, student_tail};
+use crate::distribution::{student_critical, student_tail};
 use crate::mean::variance;
-use crate::{ALPHA, Estimate, MIN_UNITS, resample};
+use crate::{ALPHA, Estimate, MIN_UNITS, OneSided, resample};
 
 /// How many subsets, and how many bootstrap samples, are drawn.
 pub const RESAMPLES: usize = 9_999;
 
-/// The skewness of the paired differences that the upper bound always allows for.
-const UNSEEN_SKEW: f64 = 1.25;
+/// The least and most that the guard adds to the standard error, as a share of it, times `√n`.
+/// Both fade as fast as the effect of skew on a t statistic does.
+const GUARD: (f64, f64) = (0.7, 2.0);
 
 /// Ratios closer than this differ only by rounding.
 const ROUNDING: f64 = 1e-12;
@@ -27,6 +28,8 @@ pub struct RatioTest {
     units: usize,
     /// The standard error of the log ratio, NaN if the candidate's total is zero.
     error: f64,
+    /// The standard error that the guard uses, if there is a guard.
+    guarded_error: Option<f64>,
     /// The smallest and largest ratio of any one pair. No weighting of the pairs leaves this range.
     range: (f64, f64),
     subsets: Vec<f64>,
@@ -40,7 +43,7 @@ pub struct Ends {
     pub sign_flip: (f64, f64),
     /// From the bootstrap-t, kept within the pairs' own ratios.
     pub bootstrap: (f64, f64),
-    /// The upper end that allows for unseen skew.
+    /// The upper end that allows for unseen blow-ups.
     pub guarded: f64,
 }
 
@@ -66,8 +69,15 @@ impl RatioTest {
         let ratios = || pairs.iter().map(|[a, b]| b / a);
         let range = (ratios().fold(f64::INFINITY, f64::min), ratios().fold(0.0, f64::max));
         let units = pairs.len();
-        let mut test =
-            Self { ratio, units, error: f64::NAN, range, subsets: vec![], studentised: vec![] };
+        let mut test = Self {
+            ratio,
+            units,
+            error: f64::NAN,
+            guarded_error: None,
+            range,
+            subsets: vec![],
+            studentised: vec![],
+        };
         if units < MIN_UNITS {
             return Some(test);
         }
@@ -80,9 +90,16 @@ impl RatioTest {
             let scaled: Vec<[f64; 2]> = pools.iter().map(scale).collect();
             let gaps: Vec<f64> = scaled.iter().map(|[a, b]| b - a).collect();
             test.error = (variance(&gaps)? / count).sqrt();
+            test.guarded_error = Some(guarded_error(&scaled, test.error));
             test.studentised = resample::studentised(&scaled, draws, random);
         }
         Some(test)
+    }
+
+    /// Drops the guard. It is for values that were worked out, where luck hides no blow-ups.
+    #[must_use]
+    pub fn unguarded(self) -> Self {
+        Self { guarded_error: None, ..self }
     }
 
     /// The relative change, with its interval where there are enough pairs.
@@ -101,40 +118,18 @@ impl RatioTest {
         let empty = self.subsets.iter().filter(|ratio| ratio.is_nan()).count();
         let filled = self.subsets.iter().copied().filter(|ratio| !ratio.is_nan());
         let sign_flip = extremes(filled.collect(), rank(self.subsets.len()).saturating_sub(empty))?;
-        let at = |t: f64| match self.ratio * (t * self.error).exp() {
+        let at = |log_distance: f64| match self.ratio * log_distance.exp() {
             end if end.is_nan() => self.ratio,
             end => end.max(self.range.0).min(self.range.1),
         };
         let (lowest, highest) =
             extremes(self.studentised.clone(), rank(self.studentised.len())).unwrap_or_default();
-        let guarded = at(student_critical(ALPHA, self.units) + self.skew_allowance());
-        Some(Ends { sign_flip, bootstrap: (at(-highest), at(-lowest)), guarded })
-    }
-
-    /// The one-sided p-value for "the relative change is below this".
-    pub fn p_below(&self, change: f64) -> f64 {
-        let limit = 1.0 + change;
-        let flipped = self.flipped_tail(|ratio| ratio >= limit - ROUNDING);
-        if limit - ROUNDING > self.range.1 || self.error.is_nan() {
-            return flipped;
-        }
-        let t = (self.ratio / limit).ln() / self.error;
-        let guarded = student_tail(-t - self.skew_allowance(), self.units);
-        flipped.max(sampled_tail(&self.studentised, |drawn| drawn <= t)).max(guarded)
-    }
-
-    /// The one-sided p-value for "the relative change is above this".
-    pub fn p_above(&self, change: f64) -> f64 {
-        let limit = 1.0 + change;
-        let flipped = self.flipped_tail(|ratio| ratio <= limit + ROUNDING);
-        if limit + ROUNDING < self.range.0 || self.error.is_nan() {
-            return flipped;
-        }
-        let t = (self.ratio / limit).ln() / self.error;
-        match flipped.max(sampled_tail(&self.studentised, |drawn| drawn >= t)) {
-            0.0 => student_tail(t, self.units),
-            tail => tail,
-        }
+        let guarded = at(student_critical(ALPHA, self.units) * self.guarded_error.unwrap_or(0.0));
+        Some(Ends {
+            sign_flip,
+            bootstrap: (at(-highest * self.error), at(-lowest * self.error)),
+            guarded,
+        })
     }
 
     fn flipped_tail(&self, is_beyond: impl Fn(f64) -> bool) -> f64 {
@@ -144,15 +139,46 @@ impl RatioTest {
         let tail = sampled_tail(&self.subsets, |ratio| ratio.is_nan() || is_beyond(ratio));
         tail.max(0.5_f64.powf(self.units as f64))
     }
+}
 
-    /// The first term of the Cornish-Fisher expansion of a t statistic's quantile.
-    fn skew_allowance(&self) -> f64 {
-        let z = normal_critical(ALPHA);
-        UNSEEN_SKEW * (2.0 * z * z + 1.0) / (6.0 * (self.units as f64).sqrt())
+impl OneSided for RatioTest {
+    fn p_below(&self, change: f64) -> f64 {
+        let limit = 1.0 + change;
+        let flipped = self.flipped_tail(|ratio| ratio >= limit - ROUNDING);
+        if limit - ROUNDING > self.range.1 || self.error.is_nan() {
+            return flipped;
+        }
+        let distance = (self.ratio / limit).ln();
+        let sampled = flipped.max(sampled_tail(&self.studentised, |t| t <= distance / self.error));
+        self.guarded_error
+            .map_or(sampled, |error| sampled.max(student_tail(-distance / error, self.units)))
+    }
+
+    fn p_above(&self, change: f64) -> f64 {
+        let limit = 1.0 + change;
+        let flipped = self.flipped_tail(|ratio| ratio <= limit + ROUNDING);
+        if limit + ROUNDING < self.range.0 || self.error.is_nan() {
+            return flipped;
+        }
+        let distance = (self.ratio / limit).ln();
+        flipped.max(sampled_tail(&self.studentised, |t| t >= distance / self.error))
     }
 }
 
-/// A Monte Carlo p-value. It is zero when no draw got there, so that a formula can take over.
+/// A blow-up on a cheap unit hardly moves the total, but shows what could befall a dear one. So the
+/// error is also worked out as if any pair's ratio could have landed on any pair's size.
+fn guarded_error(scaled: &[[f64; 2]], error: f64) -> f64 {
+    let count = scaled.len() as f64;
+    let ratios: Vec<f64> =
+        scaled.iter().map(|[a, b]| b / a).filter(|ratio| ratio.is_finite()).collect();
+    let mean_ratio = ratios.iter().sum::<f64>() / ratios.len() as f64;
+    let squared_size = scaled.iter().map(|[a, b]| a * b).sum::<f64>() / count;
+    let shuffled = (squared_size * variance(&ratios).unwrap_or(0.0) / count).sqrt() / mean_ratio;
+    let (least, most) = (GUARD.0 / count.sqrt(), GUARD.1 / count.sqrt());
+    (error.max(shuffled) + error * least).min(error * (1.0 + most))
+}
+
+/// A Monte Carlo p-value. It is zero when no draw got there, so that levels beyond the draws can be reached.
 fn sampled_tail(draws: &[f64], is_beyond: impl Fn(f64) -> bool) -> f64 {
     match draws.iter().filter(|&&drawn| is_beyond(drawn)).count() {
         0 => 0.0,

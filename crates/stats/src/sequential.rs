@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::distribution::{bisect, normal_critical, normal_density, normal_tail};
 use crate::rate::RateTest;
 use crate::ratio::RatioTest;
-use crate::{ALPHA, MIN_UNITS, mean};
+use crate::{ALPHA, MIN_UNITS, OneSided, mean};
 
 /// How many times a planned run is looked at.
 pub const LOOKS: usize = 5;

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use poundwise_compare::compare;
-
 use crate::exit::Exit;
 use crate::output::Output;
 use crate::sources::CompareArgs;
@@ -26,8 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let loaded = args.compare.load(&args.sources)?;
-    let comparison = compare(&loaded.trials, &loaded.options)?;
+    let (_, comparison) = args.compare.compare(&args.sources)?;
     args.output.print(&comparison, || comparison.document())?;
     Ok(args.compare.gate.exit(&comparison))
 }

@@ -20,10 +20,7 @@ pub(crate) fn cautions(result: &Candidate, case: &Case, rules: &Rules) -> Vec<St
     let arms = case.names.both().into_iter().zip(result.counts.both());
     let mut cautions: Vec<String> =
         arms.filter_map(|(name, counts)| left_out(name, counts)).collect();
-    let conflicts = result.breakdowns.iter().filter(|breakdown| breakdown.conflict);
-    cautions.extend(conflicts.map(|breakdown| conflict(breakdown, &result.judged_on)));
-    cautions
-        .extend([few_tasks(result), typical_task(result), stopped(result)].into_iter().flatten());
+    cautions.extend(about_results(result));
     let estimated = case
         .scope
         .paired
@@ -34,10 +31,6 @@ pub(crate) fn cautions(result: &Candidate, case: &Case, rules: &Rules) -> Vec<St
         .count();
     let has_no_replay = !rules.options.replayed.is_empty() && result.replayed.is_none();
     let notes = [
-        (
-            result.judged_on != COST,
-            "Cost in dollars is not known, so total tokens are judged in its place.".into(),
-        ),
         (estimated > 0, format!("The tokens of {} are estimates.", counted(estimated, "trial"))),
         (
             result.triggered.as_ref().is_some_and(|subset| subset.tasks == 0) && result.tasks > 0,
@@ -46,6 +39,17 @@ pub(crate) fn cautions(result: &Candidate, case: &Case, rules: &Rules) -> Vec<St
         (has_no_replay, "The replay has no variant of this name.".into()),
     ];
     cautions.extend(notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note));
+    cautions
+}
+
+/// The warnings that follow from a result alone.
+pub(crate) fn about_results(result: &Candidate) -> Vec<String> {
+    let unpriced = "Cost in dollars is not known, so total tokens are judged in its place.";
+    let mut cautions = Vec::from_iter((result.judged_on != COST).then(|| unpriced.to_owned()));
+    let conflicts = result.breakdowns.iter().filter(|breakdown| breakdown.conflict);
+    cautions.extend(conflicts.map(|breakdown| conflict(breakdown, &result.judged_on)));
+    cautions
+        .extend([few_tasks(result), typical_task(result), stopped(result)].into_iter().flatten());
     cautions
 }
 

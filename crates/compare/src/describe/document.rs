@@ -29,6 +29,9 @@ impl Comparison {
     /// What kind of evidence this is, and what it can't show.
     pub fn evidence_note(&self) -> &'static str {
         match self.evidence {
+            _ if self.is_online() => {
+                "Evidence: measured online. Intervals are 95%, clustered by user."
+            }
             Evidence::Measured => "Evidence: measured. Intervals are 95%, over paired tasks.",
             Evidence::Replay => {
                 "Evidence: replay. Recorded runs were priced again, which can't show success or how \
@@ -41,10 +44,15 @@ impl Comparison {
         }
     }
 
+    fn is_online(&self) -> bool {
+        self.comparisons.iter().any(|candidate| candidate.online.is_some())
+    }
+
     /// One row per candidate: its verdict, cost and success.
     pub fn overview(&self) -> Table {
         let first = format!("Against {}", self.baseline);
-        let mut table = Table::new([&first, "Verdict", "Tasks", "Cost", "Success"]).numeric_from(1);
+        let units = if self.is_online() { "Users" } else { "Tasks" };
+        let mut table = Table::new([&first, "Verdict", units, "Cost", "Success"]).numeric_from(1);
         for result in &self.comparisons {
             let names = [
                 result.candidate.clone(),
@@ -84,7 +92,7 @@ impl Candidate {
     pub fn document(&self, baseline: &str) -> Document {
         let nights =
             if self.nights > 1 { format!(" over {} nights", self.nights) } else { String::new() };
-        let tasks = counted(self.tasks, "paired task");
+        let tasks = counted(self.tasks, if self.online.is_some() { "user" } else { "paired task" });
         let mut document = Document::default();
         document
             .heading(format!(
@@ -101,6 +109,9 @@ impl Candidate {
     /// The tables that only some comparisons have: triggered tasks, breakdowns, a replay, reruns.
     pub fn details(&self) -> Document {
         let mut document = Document::default();
+        if let Some(online) = &self.online {
+            return online.document();
+        }
         if let Some(triggered) =
             self.triggered.as_ref().filter(|subset| (1..self.tasks).contains(&subset.tasks))
         {
@@ -137,7 +148,7 @@ impl Candidate {
                 .numeric_from(1);
         let details = rank("input_tokens")..usize::MAX;
         let has_total = self.metric("total_tokens").is_some();
-        for (name, metric) in self.known_metrics() {
+        for (name, metric) in self.known_metrics().into_iter().filter(|_| self.online.is_none()) {
             let is_idle =
                 metric.baseline == 0.0 && metric.candidate == 0.0 && rank(name) > rank("refetches");
             if is_idle || (has_total && details.contains(&rank(name))) {

@@ -7,8 +7,8 @@ mod sentence;
 use poundwise_present::number::{self, UNKNOWN};
 use poundwise_stats::Estimate;
 
-pub(crate) use self::cautions::cautions;
-pub(crate) use self::sentence::{summary, too_few};
+pub(crate) use self::cautions::{about_results, cautions};
+pub(crate) use self::sentence::{lucky_one, summary, too_few};
 use crate::{Metric, Unit};
 
 /// An interval as people read it, such as `-25.0% to +13.0%` or `-5.2 to +3.1 pts`.
@@ -49,6 +49,15 @@ impl Metric {
             }
             (_, None) => [signed(self.candidate - self.baseline), UNKNOWN.into()],
         }
+    }
+}
+
+/// A forecast of dollars, with no cents unless it is small.
+pub(crate) fn whole_usd(dollars: f64) -> String {
+    if dollars < 10.0 {
+        number::usd(dollars)
+    } else {
+        format!("${}", number::count(dollars.round()))
     }
 }
 

@@ -4,18 +4,22 @@ use poundwise_present::number::{counted, percent, usd};
 use poundwise_stats::MIN_UNITS;
 use poundwise_trace::Evidence;
 
-use super::{interval, points, rough};
-use crate::judge::Rules;
+use super::{interval, points, rough, whole_usd};
 use crate::measure::{COST, PER_SOLVED};
 use crate::verdict::{NEGLIGIBLE, WORTH_TESTING};
 use crate::{Candidate, Metric, ToSettle, Verdict};
 
-pub(crate) fn summary(result: &Candidate, rules: &Rules) -> String {
-    let mut sentences = vec![advice(result, rules)];
+pub(crate) fn summary(
+    result: &Candidate,
+    baseline: &str,
+    evidence: Evidence,
+    margin: f64,
+) -> String {
+    let mut sentences = vec![advice(result, baseline)];
     if result.tasks >= MIN_UNITS {
         sentences.push(cost(result));
-        if rules.evidence == Evidence::Measured {
-            sentences.push(success(result.success(), rules.margin));
+        if evidence == Evidence::Measured {
+            sentences.push(success(result, margin));
             sentences.extend(result.metric(PER_SOLVED).map(|solved| {
                 format!(
                     "A solved task costs {} against {}.",
@@ -27,7 +31,7 @@ pub(crate) fn summary(result: &Candidate, rules: &Rules) -> String {
     }
     sentences.extend(result.reason.clone());
     sentences.extend(result.to_settle.as_ref().and_then(|needs| next_step(result, needs)));
-    sentences.extend(unseen(result, rules.evidence));
+    sentences.extend(unseen(result, evidence));
     sentences.join(" ")
 }
 
@@ -40,9 +44,17 @@ pub(crate) fn too_few(result: &Candidate) -> String {
     }
 }
 
-fn advice(result: &Candidate, rules: &Rules) -> String {
-    let (name, baseline) = (&result.candidate, rules.baseline);
+pub(crate) fn lucky_one(candidates: usize) -> String {
+    format!(
+        "By itself it would ship, but with {candidates} candidates tried at once it could be the lucky \
+         one (Holm's correction for multiple comparisons). Confirm it alone, on fresh runs."
+    )
+}
+
+fn advice(result: &Candidate, baseline: &str) -> String {
+    let name = &result.candidate;
     match result.verdict {
+        Verdict::Ship if result.online.is_some() => format!("Ship {name}: it beats {baseline}."),
         Verdict::Ship => {
             format!("Ship {name}: it beats {baseline}, and is ready for an online test.")
         }
@@ -70,7 +82,8 @@ fn advice(result: &Candidate, rules: &Rules) -> String {
 }
 
 fn cost(result: &Candidate) -> String {
-    let subject = if result.judged_on == COST { "Cost" } else { "Token use" };
+    let amount = if result.judged_on == COST { "Cost" } else { "Token use" };
+    let subject = format!("{amount} per {}", result.unit());
     let Some((metric, estimate)) =
         result.cost().and_then(|metric| Some((metric, metric.estimate()?)))
     else {
@@ -80,26 +93,27 @@ fn cost(result: &Candidate) -> String {
     match (estimate.low, estimate.high) {
         _ if estimate.fell() => format!("{subject} fell {size} ({range})."),
         _ if estimate.rose() => format!("{subject} rose {size} ({range})."),
-        (Some(0.0), Some(0.0)) => format!("{subject} was the same on every task."),
+        (Some(0.0), Some(0.0)) => format!("{subject} was the same throughout."),
         (Some(low), Some(high)) => format!(
             "{subject} moved {}, which could be chance; a saving over {} and a rise over {} are ruled out.",
             metric.unit.change(estimate.change),
             percent(low.abs()),
             percent(high.abs())
         ),
-        _ => format!("{subject} is known on too few tasks for an interval."),
+        _ => format!("{subject} has too few values for an interval."),
     }
 }
 
-fn success(metric: Option<&Metric>, margin: f64) -> String {
-    let Some((metric, estimate)) = metric.and_then(|metric| Some((metric, metric.estimate()?)))
+fn success(result: &Candidate, margin: f64) -> String {
+    let Some((metric, estimate)) =
+        result.success().and_then(|metric| Some((metric, metric.estimate()?)))
     else {
-        return "Success is unknown, because no task was graded in both arms.".into();
+        return "Success is unknown.".into();
     };
     let rates = format!("{} against {}", percent(metric.candidate), percent(metric.baseline));
     let (size, margin_text) = (points(estimate.change.abs()), points(margin));
     let Some(low) = estimate.low else {
-        return format!("Success is {rates}, on too few tasks for an interval.");
+        return format!("Success is {rates}, with too few grades for an interval.");
     };
     let range = interval(&estimate, metric.unit);
     match low > -margin {
@@ -131,12 +145,19 @@ fn next_step(result: &Candidate, needs: &ToSettle) -> Option<String> {
     };
     Some(match needs.more_tasks {
         Some(tasks) => {
-            let price =
-                needs.more_usd.map(|dollars| format!(" ({})", usd(dollars))).unwrap_or_default();
-            let tasks = counted(tasks, "more task");
+            let price = needs
+                .more_usd
+                .map(|dollars| format!(" ({})", whole_usd(dollars)))
+                .unwrap_or_default();
+            let tasks = counted(tasks, &format!("more {}", result.unit()));
             format!("{open}: about {tasks}{price} would settle it, if these changes are real.")
         }
         None if result.tasks == 0 => return None,
+        None if result.success().is_none() && result.online.is_some() => {
+            format!(
+                "{open}: judge it by the rates below, or name its column with --col success=COLUMN."
+            )
+        }
         None if result.success().is_none() => {
             format!("{open}: grade the runs, or give their outcomes with --labels.")
         }

@@ -5,7 +5,7 @@ use poundwise_present::{Document, Table, Tone};
 use poundwise_stats::MIN_UNITS;
 
 use super::{Design, Plan};
-use crate::describe::{points, rough};
+use crate::describe::{points, rough, whole_usd};
 
 /// Fewer tasks than this give only a rough idea of the noise.
 const FEW_TASKS: usize = 30;
@@ -15,7 +15,7 @@ impl Plan {
     pub fn summary(&self) -> String {
         let design = &self.designs[0];
         let price =
-            design.usd.map(|dollars| format!(", about {}", usd(dollars))).unwrap_or_default();
+            design.usd.map(|dollars| format!(", about {}", whole_usd(dollars))).unwrap_or_default();
         let size = format!(
             "{} × {} × {} = {}{price}",
             counted(design.tasks, "task"),
@@ -94,7 +94,7 @@ impl Plan {
                     or_unknown(design.smallest_margin, points),
                 ],
             };
-            table.row(size.into_iter().chain([or_unknown(design.usd, usd)]).chain(last));
+            table.row(size.into_iter().chain([or_unknown(design.usd, whole_usd)]).chain(last));
         }
         table
     }
@@ -112,11 +112,10 @@ impl Plan {
                 "Each half has {} power at 95% confidence, if success is in truth unchanged.",
                 rough(self.question.power)
             ),
-            format!(
-                "{} {}",
-                basis("cost", self.noise.cost_tasks),
-                basis("success", self.noise.success_tasks)
-            ),
+            match (self.noise.cost_tasks, self.noise.success_tasks) {
+                (cost, success) if cost == success => basis("cost and success", cost),
+                (cost, success) => format!("{} {}", basis("cost", cost), basis("success", success)),
+            },
             match self.noise.usd_per_trial {
                 Some(dollars) => format!("One trial costs {}.", usd(dollars)),
                 None => "For dollars, give an earlier run or --cost-per-trial.".into(),

@@ -15,6 +15,7 @@ use crate::{Error, RUN_COLUMN, RunInfo};
 
 const TRIALS_FILE: &str = "trials.csv";
 const RUN_FILE: &str = "run.json";
+const TRACES_FOLDER: &str = "traces";
 
 /// The newest version of `run.json` that can be read.
 const VERSION: u32 = 1;
@@ -62,7 +63,14 @@ impl RunFolder {
     /// Reads `trials.csv`, and `run.json` if it is there.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut info = read_info(&path.join(RUN_FILE))?;
-        let (trials, _) = rows::trials(&Table::read(&path.join(TRIALS_FILE), &[])?, &[])?;
+        let table = Table::read(&path.join(TRIALS_FILE), &[])?;
+        let (mut trials, _) = rows::trials(&table, &[])?;
+        // A run names its traces from its own folder, while a replay names logs that are elsewhere.
+        for trial in
+            trials.iter_mut().filter(|trial| Path::new(&trial.source).starts_with(TRACES_FOLDER))
+        {
+            trial.source = path.join(&trial.source).display().to_string();
+        }
         if info.id.is_empty() {
             info.id = path.display().to_string();
         }

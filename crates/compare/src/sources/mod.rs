@@ -2,7 +2,7 @@
 
 mod folder;
 mod labelling;
-mod naming;
+pub(crate) mod naming;
 mod pattern;
 mod replayed;
 

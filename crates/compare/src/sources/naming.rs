@@ -23,6 +23,20 @@ pub(super) fn task_from_path(log: &Path, root: &Path) -> String {
     }
 }
 
+/// Each source's own name, or its whole path if two have the same.
+pub(crate) fn source_names(paths: &[&Path]) -> Vec<String> {
+    let stems: Vec<String> = paths
+        .iter()
+        .map(|&path| stem(&std::path::absolute(path).unwrap_or_else(|_| path.into())))
+        .collect();
+    let distinct: BTreeSet<String> = stems.iter().map(|stem| stem.to_lowercase()).collect();
+    if distinct.len() == stems.len() {
+        stems
+    } else {
+        paths.iter().map(|path| path.display().to_string()).collect()
+    }
+}
+
 /// Makes each source a variant where its rows do not tell it from the others, and returns the
 /// baseline if it falls to the first source.
 pub(super) fn name_variants(sources: &mut [Source]) -> Option<String> {
@@ -30,14 +44,8 @@ pub(super) fn name_variants(sources: &mut [Source]) -> Option<String> {
         sources.iter().flat_map(|source| &source.trials).map(|trial| &trial.variant).collect();
     let are_alike = all.len() == 1 && sources.len() > 1;
     let has_usual = !are_alike && all.into_iter().flatten().any(|name| is_usual_baseline(name));
-    let stems: Vec<String> = sources
-        .iter()
-        .map(|source| stem(&source.path.canonicalize().unwrap_or_else(|_| source.path.into())))
-        .collect();
-    let are_distinct =
-        stems.iter().map(|stem| stem.to_lowercase()).collect::<BTreeSet<_>>().len() == stems.len();
-    for (source, stem) in sources.iter_mut().zip(stems) {
-        let name = if are_distinct { stem } else { source.path.display().to_string() };
+    let names = source_names(&sources.iter().map(|source| source.path).collect::<Vec<_>>());
+    for (source, name) in sources.iter_mut().zip(names) {
         if are_alike || source.trials.iter().all(|trial| trial.variant.is_none()) {
             source.trials.iter_mut().for_each(|trial| trial.variant = Some(name.clone()));
         }

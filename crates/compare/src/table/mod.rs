@@ -119,6 +119,19 @@ impl Table {
         (!text.is_empty()).then(|| composed(text))
     }
 
+    /// A cell that must name something.
+    pub fn required_name<'a>(
+        &self,
+        column: &'a Column,
+        row: usize,
+        field: &str,
+    ) -> Result<Cow<'a, str>, Error> {
+        let fault = || {
+            self.fault(row, column, format!("must name the {field}. Fill it in, or delete the row"))
+        };
+        self.name(column, row).ok_or_else(fault)
+    }
+
     fn add_column(&mut self, name: &str) -> Result<(), String> {
         if self.columns.len() == MAX_COLUMNS {
             return Err(format!(

@@ -106,16 +106,13 @@ impl<'a> Rows<'a> {
             let Some(column) = self.take(field)? else { continue };
             let is_needed = matches!(field, "task" | "variant") && !column.text.is_empty();
             for (row, trial) in self.trials.iter_mut().enumerate() {
-                match self.table.name(column, row) {
-                    Some(name) => set(trial, name.into_owned()),
-                    None if is_needed => {
-                        return Err(self.table.fault(
-                            row,
-                            column,
-                            format!("must name the {field}. Fill it in, or delete the row"),
-                        ));
-                    }
-                    None => {}
+                let name = if is_needed {
+                    Some(self.table.required_name(column, row, field)?)
+                } else {
+                    self.table.name(column, row)
+                };
+                if let Some(name) = name {
+                    set(trial, name.into_owned());
                 }
             }
         }

@@ -48,6 +48,11 @@ pub(crate) fn outcome(cell: &str) -> Option<Outcome> {
     })
 }
 
+/// Whether a run passed, if the cell says so either way.
+pub(crate) fn grade(cell: &str) -> Option<bool> {
+    crate::measure::implied_grade(outcome(cell)?)
+}
+
 /// Whether a name is that of a row of totals or means.
 pub(crate) fn is_summary(cell: &str) -> bool {
     is_among(

@@ -1,0 +1,231 @@
+//! Verdicts for an online test, by the same table as for paired tasks.
+
+use std::collections::BTreeMap;
+
+use poundwise_present::number::{count, counted};
+use poundwise_stats::clustered::{Contrast, sample_ratio_p};
+use poundwise_stats::plan::Goal;
+use poundwise_stats::{ALPHA, MIN_UNITS, holm};
+use poundwise_trace::Evidence;
+
+use super::export::Export;
+use super::statistics::{self, Arm, ColumnResult};
+use super::{Online, SampleRatio, Share};
+use crate::describe::{self, rough};
+use crate::measure::{COST, SUCCESS, TOKENS};
+use crate::plan::POWER;
+use crate::verdict::Claims;
+use crate::{
+    Arms, Breakdown, Candidate, Comparison, Error, Metric, Options, Subset, ToSettle, Verdict,
+    settle,
+};
+
+/// A split of users that is less likely than this was not chance.
+const MISMATCH_LEVEL: f64 = 0.001;
+
+struct Case {
+    result: Candidate,
+    claims: Claims,
+    cost: Option<Contrast>,
+    success: Option<Contrast>,
+}
+
+pub(super) fn compare(
+    export: &Export,
+    split: &[Share],
+    options: &Options,
+) -> Result<Comparison, Error> {
+    let variants = export.variants.sorted();
+    let first = export.first_variant.clone().filter(|name| variants.contains_key(name.as_str()));
+    let options = Options { baseline: options.baseline.clone().or(first), ..options.clone() };
+    let (baseline, candidates) = options.arms(&variants.keys().copied().collect())?;
+    let margin = options.margin()?;
+    let arm = |name: &str| {
+        let number = variants[name];
+        Arm::new(
+            export,
+            (0..)
+                .zip(&export.variants.rows)
+                .filter(|(_, variant)| **variant == number)
+                .map(|(row, _)| row),
+        )
+    };
+    let control = arm(baseline);
+    let mut cases = Vec::new();
+    for name in candidates {
+        let own = planned_weight(split, name)?;
+        let planned = own / (planned_weight(split, baseline)? + own);
+        cases.push(Case::new(
+            export,
+            name,
+            Arms { baseline: &control, candidate: &arm(name) },
+            planned,
+            margin,
+        ));
+    }
+    let adjusted = holm::adjust(&cases.iter().map(|case| case.claims.ship()).collect::<Vec<_>>());
+    let family = cases.len();
+    let judged =
+        cases.into_iter().zip(adjusted).map(|(case, p)| case.judge(p, family, baseline, margin));
+    Ok(Comparison {
+        evidence: Evidence::Measured,
+        baseline: baseline.to_owned(),
+        margin,
+        comparisons: judged.collect(),
+        effects: Vec::new(),
+        warnings: export.warnings.clone(),
+    })
+}
+
+fn planned_weight(split: &[Share], variant: &str) -> Result<f64, Error> {
+    match split.iter().find(|share| share.variant.to_lowercase() == variant.to_lowercase()) {
+        Some(share) => Ok(share.weight),
+        None if split.is_empty() => Ok(1.0),
+        None => Err(Error::Usage(format!(
+            "--split gives no share for `{variant}`. Add {variant}=SHARE"
+        ))),
+    }
+}
+
+impl Case {
+    fn new(export: &Export, name: &str, arms: Arms<&Arm>, planned: f64, margin: f64) -> Self {
+        let users = arms.map(|arm| arm.users());
+        let all_users = users.baseline + users.candidate;
+        let columns = statistics::columns(export, arms, None);
+        let contrast = |name: &str| columns.iter().find(|column| column.name == name)?.contrast;
+        let judged_on =
+            if contrast(COST).is_none() && contrast(TOKENS).is_some() { TOKENS } else { COST };
+        let (cost, success) = (contrast(judged_on), contrast(SUCCESS));
+        let p = sample_ratio_p(users.baseline, users.candidate, planned);
+        let observed = users.candidate as f64 / all_users as f64;
+        let mut online = Online {
+            users,
+            rows: arms.map(|arm| arm.rows.len()),
+            sample_ratio: SampleRatio { planned, observed, p, mismatch: p < MISMATCH_LEVEL },
+            statistics: Vec::new(),
+        };
+        let metrics = take_metrics(columns, all_users, &mut online);
+        let breakdowns = (0..export.groups.len())
+            .map(|by| breakdown(export, by, arms, judged_on, &mut online))
+            .collect();
+        let mut result = Candidate {
+            tasks: all_users,
+            metrics,
+            breakdowns,
+            online: Some(online),
+            ..Candidate::new(name, judged_on)
+        };
+        (result.counts.baseline.trials, result.counts.candidate.trials) =
+            (arms.baseline.rows.len(), arms.candidate.rows.len());
+        if let in_both @ 1.. = arms
+            .baseline
+            .turns
+            .iter()
+            .zip(&arms.candidate.turns)
+            .filter(|(a, b)| a.min(b) > &&0)
+            .count()
+        {
+            let users = counted(in_both, "user");
+            result.warnings.push(format!("Both arms have rows of the same {users}, counted once in each. Check how users were assigned."));
+        }
+        Self { result, claims: Claims::new(cost.as_ref(), success.as_ref(), margin), cost, success }
+    }
+
+    fn judge(mut self, adjusted_p: f64, family: usize, baseline: &str, margin: f64) -> Candidate {
+        let verdict = self.claims.verdict(ALPHA);
+        let blocker = self.result.online.as_ref().and_then(blocker);
+        let is_lucky = verdict == Verdict::Ship && adjusted_p > ALPHA;
+        self.result.reason =
+            blocker.clone().or_else(|| is_lucky.then(|| describe::lucky_one(family)));
+        self.result.verdict =
+            if self.result.reason.is_some() { Verdict::Inconclusive } else { verdict };
+        self.result.adjusted_p = Some(adjusted_p);
+        if self.result.verdict == Verdict::Inconclusive && blocker.is_none() {
+            self.result.to_settle =
+                Some(self.needs(Goal { level: ALPHA / family as f64, power: POWER }, margin));
+        }
+        let mut result = self.result;
+        result.warnings.extend(describe::about_results(&result));
+        result.summary = describe::summary(&result, baseline, Evidence::Measured, margin);
+        result
+    }
+
+    /// A variance shrinks in step with the users, so it serves as that of one unit of this size.
+    fn needs(&self, goal: Goal, margin: f64) -> ToSettle {
+        let open = settle::open_halves(&self.claims, ALPHA, goal.level);
+        let users = self.result.tasks as f64;
+        let needed = |half: &str| match half {
+            "cost" => self.cost.map(|cost| {
+                settle::units_for_cost(goal, cost.variance() * users, cost.estimate().change)
+            }),
+            _ => self.success.map(|success| {
+                let distance = settle::distance_for_success(success.estimate().change, margin);
+                goal.units_for_ratio(success.variance() * users, distance.exp_m1())
+            }),
+        };
+        ToSettle {
+            more_tasks: settle::more_units(&open, needed, self.result.tasks),
+            open,
+            more_usd: None,
+        }
+    }
+}
+
+/// Why no verdict can be given at all.
+fn blocker(online: &Online) -> Option<String> {
+    let Arms { baseline, candidate } = online.users;
+    let split = format!("{} against {}", counted(candidate, "user"), count(baseline as f64));
+    if online.sample_ratio.mismatch {
+        let planned = rough(online.sample_ratio.planned);
+        return Some(format!(
+            "Sample ratio mismatch: it has {split}, too far from a share of {planned} to be chance, so \
+             no figure here can be trusted. Find the fault in assignment or logging, or give the \
+             planned shares with --split."
+        ));
+    }
+    (baseline.min(candidate) < MIN_UNITS).then(|| {
+        format!("Too few users: it has {split}, and an interval needs {MIN_UNITS} in each arm.")
+    })
+}
+
+/// Moves the columns' statistics to the list of them all, and gives the metric of each.
+fn take_metrics(
+    columns: Vec<ColumnResult>,
+    users: usize,
+    online: &mut Online,
+) -> BTreeMap<String, Option<Metric>> {
+    let mut metrics = BTreeMap::from([COST, SUCCESS].map(|name| (name.to_owned(), None)));
+    for column in columns {
+        online.statistics.extend(column.statistics);
+        metrics.insert(column.name, Some(Metric { tasks: users, ..column.metric }));
+    }
+    metrics
+}
+
+fn breakdown(
+    export: &Export,
+    by: usize,
+    arms: Arms<&Arm>,
+    cost: &str,
+    online: &mut Online,
+) -> Breakdown {
+    let (column, labels) = &export.groups[by];
+    let mut groups = Vec::new();
+    for (value, number) in labels.sorted() {
+        let part = arms.map(|arm| {
+            Arm::new(
+                export,
+                arm.rows.iter().copied().filter(|&row| labels.rows[row as usize] == number),
+            )
+        });
+        let part = Arms { baseline: &part.baseline, candidate: &part.candidate };
+        let columns = statistics::columns(export, part, Some(&format!("{column}={value}")));
+        let users = part.baseline.users() + part.candidate.users();
+        groups.extend((!columns.is_empty()).then(|| Subset {
+            name: value.to_owned(),
+            tasks: users,
+            metrics: take_metrics(columns, users, online),
+        }));
+    }
+    Breakdown::new(column, groups, cost)
+}
