@@ -3,7 +3,7 @@
 use poundwise_trace::{Block, Request, Thread, ToolCall, ToolKind, ToolResult};
 use rustc_hash::FxHashMap;
 
-use crate::reduce::results_by_call;
+
 
 /// How agents say that a job has not ended.
 const UNFINISHED: &[&str] = &[
@@ -16,7 +16,7 @@ const UNFINISHED: &[&str] = &[
 
 /// The requests whose reply did nothing but fetch results of finished jobs, by index.
 pub fn fetches(thread: &Thread) -> Vec<usize> {
-    let results = results_by_call(thread);
+    let results = thread.results();
     (0..thread.requests.len())
         .filter(|index| only_fetches(&thread.requests[*index], &results))
         .collect()

@@ -3,7 +3,6 @@
 use jiff::{SignedDuration, Timestamp};
 use poundwise_billing::Prices;
 use poundwise_trace::{Block, Request, Thread, ToolKind, ToolResult, Trace};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::value::{self, StrDeserializer};
 
@@ -97,7 +96,7 @@ impl Trial {
     fn count_tools(&mut self, trace: &Trace) {
         let (mut calls, mut bytes, mut failures, mut fetches) = (0, 0, 0, 0);
         for thread in &trace.threads {
-            let results = results_by_call(thread);
+            let results = thread.results();
             for block in thread.requests.iter().flat_map(|request| &request.output) {
                 let Block::Call(call) = block else { continue };
                 calls += 1;
@@ -140,17 +139,6 @@ pub(crate) fn own_refetches(thread: &Thread) -> Vec<refetch::Refetch> {
         reply.any(|block| matches!(block, Block::Call(call) if call.id == refetch.call_id))
     });
     found
-}
-
-/// Each call's result as the model first saw it.
-pub(crate) fn results_by_call(thread: &Thread) -> FxHashMap<&str, &ToolResult> {
-    let mut results = FxHashMap::default();
-    for block in thread.blocks() {
-        if let Block::Result(result) = block {
-            results.entry(&*result.call_id).or_insert(result);
-        }
-    }
-    results
 }
 
 fn is_failure(result: &ToolResult) -> bool {

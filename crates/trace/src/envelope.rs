@@ -19,7 +19,7 @@ const TRAILERS: &[&str] = &[
 ];
 
 /// How Codex's header begins. It ends in a line `Output:`.
-const CODEX_HEADERS: &[&str] = &["Chunk ID: ", "Command: ", "Exit code: ", "Wall time: "];
+const CODEX_HEADERS: &[&str] = &["Chunk ID: ", "Command: ", "Exit code: ", "Wall time: ", "Script "];
 
 /// How mini-swe-agent's envelope of tags begins.
 const MINI_HEADERS: &[&str] = &["<returncode>", "<exception>", "The last command <command>"];
@@ -122,7 +122,7 @@ fn header_length(text: &str) -> usize {
     const LAST_LINE: &str = "\nOutput:\n";
     if CODEX_HEADERS.iter().any(|start| text.starts_with(start))
         && let Some(end) = text.find(LAST_LINE)
-        && text[..end].contains("Wall time: ")
+        && text[..end].contains("Wall time")
     {
         return end + LAST_LINE.len();
     }

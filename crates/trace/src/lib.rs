@@ -11,6 +11,7 @@
 //! assert_eq!((usage.prompt(), usage.total()), (910, 950));
 //! ```
 
+mod atif;
 mod block;
 mod envelope;
 mod file;

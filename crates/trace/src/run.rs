@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Block, Mark, Text, ToolDef, Usage};
+use crate::{Block, Mark, Text, ToolDef, ToolResult, Usage};
 
 /// One run of an agent on one task, subagents included.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -158,5 +159,16 @@ impl Thread {
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         let carried = self.requests.iter().flat_map(|r| r.input.iter().chain(&r.output));
         carried.chain(&self.tail)
+    }
+
+    /// Each call's result as the model first saw it, by the call's id.
+    pub fn results(&self) -> FxHashMap<&str, &ToolResult> {
+        let mut results = FxHashMap::default();
+        for block in self.blocks() {
+            if let Block::Result(result) = block {
+                results.entry(&*result.call_id).or_insert(result);
+            }
+        }
+        results
     }
 }

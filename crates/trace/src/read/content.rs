@@ -8,7 +8,7 @@ use std::ops::Deref;
 use jiff::Timestamp;
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 
-use crate::Text;
+use crate::{Block, Text, ToolCall, ToolDef, ToolResult};
 
 /// A JSON string, borrowed where it has no escapes.
 ///
@@ -109,4 +109,63 @@ impl Words<'_> {
 
 pub(super) fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> Text {
     texts.collect::<Vec<_>>().join("\n").into()
+}
+
+/// A tool in OpenAI's function form, wrapped or bare.
+#[derive(serde::Deserialize)]
+pub(super) struct Function {
+    function: Option<Box<Function>>,
+    name: Option<String>,
+    description: Option<Text>,
+    parameters: Option<serde_json::Value>,
+}
+
+impl From<Function> for ToolDef {
+    fn from(tool: Function) -> Self {
+        let tool = match tool.function {
+            Some(inner) => *inner,
+            None => tool,
+        };
+        Self {
+            name: tool.name.unwrap_or_default(),
+            description: tool.description.unwrap_or_default(),
+            schema: tool.parameters.map(|schema| schema.to_string().into()).unwrap_or_default(),
+            deferred: false,
+        }
+    }
+}
+
+/// A tool call in the form of Chat Completions.
+#[derive(serde::Deserialize)]
+pub(super) struct ChatCall<'a> {
+    #[serde(default, borrow)]
+    id: Str<'a>,
+    function: CalledFunction<'a>,
+}
+
+#[derive(serde::Deserialize)]
+struct CalledFunction<'a> {
+    #[serde(borrow)]
+    name: Str<'a>,
+    #[serde(default)]
+    arguments: Str<'a>,
+}
+
+impl ChatCall<'_> {
+    pub fn block(&self) -> Block {
+        Block::Call(ToolCall::from_text(&*self.id, &*self.function.name, &self.function.arguments))
+    }
+}
+
+pub(super) fn text_of(words: Option<&Words>) -> Text {
+    words.map(Words::text).unwrap_or_default()
+}
+
+/// The model's words, unless it said nothing.
+pub(super) fn said(text: Text) -> Option<Block> {
+    (!text.is_empty()).then_some(Block::Assistant { text })
+}
+
+pub(super) fn result(call_id: &str, text: Text, is_error: bool) -> Block {
+    Block::Result(ToolResult { call_id: call_id.to_owned(), text, is_error, ..ToolResult::default() })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use super::Error;
@@ -17,6 +17,8 @@ pub(super) struct Run {
     pub main: PathBuf,
     /// Subagents' logs, and continuations.
     pub parts: Vec<PathBuf>,
+    /// The run's variant, where its job has several.
+    pub variant: Option<String>,
 }
 
 struct Log {
@@ -53,6 +55,10 @@ pub(super) fn runs(paths: &[PathBuf]) -> Result<(Vec<Run>, Vec<Error>), Error> {
         formats::neighbours(named_logs.map(|log| (&*log.path, log.identity.format)));
     neighbours.retain(|path| path.canonicalize().is_ok_and(|real| !files.contains_key(&real)));
     logs.extend(identify(neighbours, true, &mut Vec::new()));
+    let owned: FxHashSet<_> = logs.iter_mut().flat_map(|log| std::mem::take(&mut log.identity.owns)).collect();
+    if !owned.is_empty() {
+        logs.retain(|log| !log.path.ancestors().any(|path| owned.contains(path)));
+    }
     logs.sort_by(|a, b| a.path.cmp(&b.path));
     Ok((group(logs), problems))
 }
@@ -108,15 +114,15 @@ fn identify(paths: Vec<PathBuf>, is_neighbour: bool, problems: &mut Vec<Error>) 
 }
 
 fn group(logs: Vec<Log>) -> Vec<Run> {
-    let mut sessions: FxHashMap<(Format, &str), Vec<usize>> = FxHashMap::default();
+    let mut sessions: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
     for (index, Log { identity, .. }) in logs.iter().enumerate() {
         if let Some(session) = &identity.session {
-            sessions.entry((identity.format, session)).or_default().push(index);
+            sessions.entry(session).or_default().push(index);
         }
     }
     let parent_of = |index: usize| {
         let Log { path, identity, .. } = &logs[index];
-        let candidates = sessions.get(&(identity.format, identity.parent.as_deref()?))?;
+        let candidates = sessions.get(identity.parent.as_deref()?)?;
         // Copies of a session can share its id. The nearest in path order is one of these two.
         let after = candidates.partition_point(|candidate| *candidate < index);
         let nearby = candidates[after.saturating_sub(1)..].iter().take(2).copied();
@@ -129,15 +135,31 @@ fn group(logs: Vec<Log>) -> Vec<Run> {
             std::iter::successors(Some(index), |index| parent_of(*index)).take(MAX_NESTING);
         let root = line.find(|index| parent_of(*index).is_none()).unwrap_or(index);
         if !logs[root].is_neighbour {
-            runs.entry(root).or_default().extend((root != index).then(|| log.path.clone()));
+            // A part in another format is a second account of the same run.
+            let is_part = root != index && log.identity.format == logs[root].identity.format;
+            runs.entry(root).or_default().extend(is_part.then(|| log.path.clone()));
         }
     }
-    let run = |(root, parts): (usize, _)| Run {
-        format: logs[root].identity.format,
-        main: logs[root].path.clone(),
-        parts,
+    let mixed_jobs = jobs_with_several_arms(&logs);
+    let run = |(root, parts): (usize, _)| {
+        let log = &logs[root];
+        let variant = log.identity.arm.clone().filter(|_| mixed_jobs.contains(&log.job()));
+        Run { format: log.identity.format, main: log.path.clone(), parts, variant }
     };
     runs.into_iter().map(run).collect()
+}
+
+fn jobs_with_several_arms(logs: &[Log]) -> FxHashSet<Option<&Path>> {
+    let mut first_arms = FxHashMap::default();
+    let arms = logs.iter().filter_map(|log| Some((log.job(), log.identity.arm.as_ref()?)));
+    arms.filter(|(job, arm)| first_arms.entry(*job).or_insert(*arm) != arm).map(|(job, _)| job).collect()
+}
+
+impl Log {
+    /// The folder that holds this trial's folder.
+    fn job(&self) -> Option<&Path> {
+        self.path.ancestors().nth(2)
+    }
 }
 
 fn shared_bytes(a: &Path, b: &Path) -> usize {

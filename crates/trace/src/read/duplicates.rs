@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::formats::Format;
 use crate::{Request, Trace};
 
+const UNIQUE_ID_LENGTH: usize = 20;
+
 /// Requests, by [`key`].
 pub(super) type Keys = FxHashSet<u64>;
 
@@ -21,10 +23,11 @@ pub(super) struct Claims {
     rank: (bool, Option<Timestamp>, Option<Timestamp>),
 }
 
-/// Local servers reuse ids such as `msg_1`, so the prompt's size is part of a request's identity.
+/// Local servers reuse short ids such as `msg_1`, so with those the prompt's size must match too.
 fn key(request: &Request) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
-    (request.id.as_deref()?, request.usage.prompt()).hash(&mut hasher);
+    let id = request.id.as_deref()?;
+ (id, (id.len() < UNIQUE_ID_LENGTH).then(|| request.usage.prompt())).hash(&mut hasher);
     Some(hasher.finish())
 }
 

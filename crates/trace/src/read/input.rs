@@ -81,7 +81,12 @@ pub(super) fn skip(line: &[u8]) -> Result<(), Damaged> {
 
 /// Parses a file that is one JSON document.
 pub(super) fn document<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
-    serde_json::from_slice(&bytes(path)?).map_err(|fault| Error::damaged(path, fault))
+    parse(path, &bytes(path)?)
+}
+
+/// Parses a document that came from `path`.
+pub(super) fn parse<'a, T: Deserialize<'a>>(path: &Path, json: &'a [u8]) -> Result<T, Error> {
+    serde_json::from_slice(json).map_err(|fault| Error::damaged(path, fault))
 }
 
 /// A whole file, as UTF-8.

@@ -7,10 +7,12 @@ mod builder;
 mod content;
 mod discover;
 mod duplicates;
+mod estimate;
 mod formats;
 mod input;
 mod problems;
 mod recognise;
+mod transcript;
 
 use std::path::{Path, PathBuf};
 
@@ -29,6 +31,11 @@ pub enum Detail {
     Usage,
     /// Everything.
     Full,
+}
+
+/// Whether a file is a log in any known format.
+pub fn is_log(path: &Path) -> bool {
+    matches!(recognise::recognise(path), Ok(Some(_)))
 }
 
 /// Reads every run under these files and folders, in path order.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
-use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::Error;
@@ -33,7 +33,7 @@ impl<'a> Fields<'a> {
         self.fields.iter().any(|(key, _)| key == name)
     }
 
-    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+    pub fn get<T: Deserialize<'a>>(&self, name: &str) -> Option<T> {
         serde_json::from_str(self.fields.iter().find(|(key, _)| key == name)?.1?.get()).ok()
     }
 
@@ -76,7 +76,7 @@ pub(super) fn recognise(path: &Path) -> Result<Option<Identity>, Error> {
         let is_first = typed + others == 0;
         let identity = if fields.is_whole { formats::recognise_record(&fields) } else { None };
         if let Some(identity) = identity.or_else(|| {
-            (is_first && fields.is_whole).then(|| formats::recognise_document(&fields))?
+            (is_first && fields.is_whole).then(|| formats::recognise_document(&fields, path))?
         }) {
             return Ok(Some(identity));
         }
@@ -87,7 +87,7 @@ pub(super) fn recognise(path: &Path) -> Result<Option<Identity>, Error> {
         }
     }
     if opens_document == Some(true) {
-        return Ok(formats::recognise_document(&Fields::of(&input::bytes(path)?)));
+        return Ok(formats::recognise_document(&Fields::of(&input::bytes(path)?), path));
     }
     Ok(None)
 }

@@ -1,60 +1,91 @@
 //! One reader per log format, and the list of them.
 
+mod atif;
+mod chatreplay;
 mod claude;
+mod codex;
+mod copilot;
+mod harbor;
+mod inspect;
+mod mini_swe;
 mod own;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub(super) use self::inspect::recognise_archive;
 use super::Error;
 use super::discover::Run;
 use super::input::Reader;
 use super::recognise::Fields;
 use crate::Trace;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
+    Atif,
+    ChatReplay,
     ClaudeSession,
     ClaudeStream,
-    #[allow(dead_code)]
-    Atif,
+    Codex,
+    CodexExec,
+    Copilot,
+    Harbor,
+    Inspect,
+    InspectJson,
+    MiniSwe,
     Own,
 }
 
-/// What a file is, and which other file it belongs to.
+/// What a file is, and how it relates to others.
 pub(super) struct Identity {
     pub format: Format,
     /// What other files of the same run call this one.
     pub session: Option<String>,
     /// The `session` of the file that this one is a part of.
     pub parent: Option<String>,
+    /// Files and folders that this file's reader takes care of, so that they are no runs themselves.
+    pub owns: Vec<PathBuf>,
+    /// The agent's configuration. It names a variant if the trials beside this one have others.
+    pub arm: Option<String>,
 }
 
 impl From<Format> for Identity {
     fn from(format: Format) -> Self {
-        Self { format, session: None, parent: None }
+        Self { format, session: None, parent: None, owns: Vec::new(), arm: None }
     }
 }
 
 impl Format {
     /// Whether the trace is a scheduled trial, which stands alone whatever ids it holds.
     pub fn holds_trials(self, trace: &Trace) -> bool {
-        self == Self::Own && own::is_trial(trace)
+        match self {
+            Self::Harbor | Self::Inspect | Self::InspectJson => true,
+            Self::Own | Self::Atif => own::is_trial(trace),
+            _ => false,
+        }
     }
 }
 
 /// Recognises a format of one record a line.
 pub(super) fn recognise_record(fields: &Fields) -> Option<Identity> {
-    claude::stream::recognise(fields).or_else(|| claude::session::recognise(fields))
+    let formats = [
+        claude::stream::recognise,
+        claude::session::recognise,
+        codex::rollout::recognise,
+        codex::exec::recognise,
+        copilot::recognise,
+    ];
+    formats.iter().find_map(|recognise| recognise(fields))
 }
 
 /// Recognises a format that is one JSON document.
-pub(super) fn recognise_document(fields: &Fields) -> Option<Identity> {
+pub(super) fn recognise_document(fields: &Fields, path: &Path) -> Option<Identity> {
     own::recognise(fields)
-}
-
-pub(super) fn recognise_archive(_path: &Path) -> Result<Option<Identity>, Error> {
-    Ok(None)
+        .or_else(|| harbor::recognise(fields, path))
+        .or_else(|| atif::recognise(fields, path))
+        .or_else(|| chatreplay::recognise(fields))
+        .or_else(|| inspect::recognise(fields))
+        .or_else(|| mini_swe::recognise(fields))
 }
 
 /// Files that may be parts of these logs, for logs that were named one by one.
@@ -64,15 +95,22 @@ pub(super) fn neighbours<'a>(logs: impl Iterator<Item = (&'a Path, Format)>) -> 
     folders.into_iter().flat_map(claude::session::subagent_files).collect()
 }
 
-pub(super) fn read(
-    run: &Run,
-    reader: &mut Reader,
-    emit: &mut dyn FnMut(Trace),
-) -> Result<(), Error> {
-    emit(match run.format {
+pub(super) fn read(run: &Run, reader: &mut Reader, emit: &mut dyn FnMut(Trace)) -> Result<(), Error> {
+    let path = &run.main;
+    let trace = match run.format {
+        Format::Atif => atif::read(path, reader)?,
+        Format::ChatReplay => chatreplay::read(path)?,
         Format::ClaudeSession => claude::session::read(run, reader)?,
-        Format::ClaudeStream => claude::stream::read(&run.main, reader)?,
-        Format::Own | Format::Atif => own::read(&run.main)?,
-    });
+        Format::ClaudeStream => claude::stream::read(path, reader)?,
+        Format::Codex => codex::rollout::read(run, reader)?,
+        Format::CodexExec => codex::exec::read(path, reader)?,
+        Format::Copilot => copilot::read(path, reader)?,
+        Format::Harbor => harbor::read(run, reader)?,
+        Format::Inspect => return inspect::read_archive(path, reader, emit),
+        Format::InspectJson => return inspect::read_json(path, emit),
+        Format::MiniSwe => mini_swe::read(path)?,
+        Format::Own => own::read(path)?,
+    };
+    emit(trace);
     Ok(())
 }

@@ -66,7 +66,7 @@ pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
         let id = fields.get("sessionId");
         let is_subagent = fields.get("isSidechain") == Some(true);
         let (session, parent) = if is_subagent { (None, id) } else { (id, None) };
-        Identity { format: Format::ClaudeSession, session, parent }
+        Identity { session, parent, ..Format::ClaudeSession.into() }
     })
 }
 

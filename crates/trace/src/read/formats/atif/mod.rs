@@ -1,0 +1,165 @@
+//! Trajectories in ATIF, Harbor's interchange format, with the files that they refer to.
+
+mod step;
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use self::step::{Metrics, Step};
+use super::{Format, Identity};
+use crate::read::builder::ThreadBuilder;
+use crate::read::content::Function;
+use crate::read::input::{self, Reader};
+use crate::read::recognise::Fields;
+use crate::read::{Error, estimate};
+use crate::{ModelUsage, Setup, Thread, Trace, Usage};
+
+#[derive(Deserialize)]
+struct Trajectory<'a> {
+    agent: Agent,
+    #[serde(borrow)]
+    steps: Vec<Step<'a>>,
+    final_metrics: Option<Metrics>,
+    continued_trajectory_ref: Option<String>,
+    subagent_trajectories: Option<Vec<Trajectory<'a>>>,
+    #[serde(default)]
+    extra: Value,
+}
+
+#[derive(Deserialize)]
+struct Agent {
+    name: Option<String>,
+    model_name: Option<String>,
+    tool_definitions: Option<Vec<Function>>,
+}
+
+pub(super) fn recognise(fields: &Fields, path: &Path) -> Option<Identity> {
+    fields.text("schema_version").starts_with("ATIF").then(|| {
+        let steps: Vec<Step> = fields.get("steps").unwrap_or_default();
+        let next: Option<String> = fields.get("continued_trajectory_ref");
+        let names = steps.iter().flat_map(Step::references).chain(next.as_deref());
+        Identity { owns: names.filter_map(|name| beside(path, name)).collect(), ..Format::Atif.into() }
+    })
+}
+
+/// A reference may name a file only in or under the trajectory's own folder.
+fn beside(path: &Path, name: &str) -> Option<PathBuf> {
+    let is_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    Some(path.with_file_name(name)).filter(|other| is_inside && other != path && !other.is_dir())
+}
+
+pub(super) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, Error> {
+    let mut import = Import { files: vec![(path.to_owned(), 0)], ..Import::default() };
+    import.builders.push(ThreadBuilder::default());
+    let mut next = 0;
+    while let Some((file, thread)) = import.files.get(next).cloned() {
+        match import.file(&file, thread) {
+            Err(problem) if next > 0 => reader.problems.push(problem),
+            outcome => outcome?,
+        }
+        next += 1;
+    }
+    Ok(import.finish())
+}
+
+#[derive(Default)]
+struct Import {
+    trace: Trace,
+    builders: Vec<ThreadBuilder>,
+    /// Every file referred to so far, with the thread that it belongs to.
+    files: Vec<(PathBuf, usize)>,
+    /// The totals of the main thread's last file, which cover all earlier files.
+    total: Option<Usage>,
+    /// Whether this is a later file of a run whose first file is missing.
+    is_continuation: bool,
+}
+
+impl Import {
+    fn file(&mut self, path: &Path, thread: usize) -> Result<(), Error> {
+        let bytes = input::bytes(path)?;
+        let trajectory: Trajectory = input::parse(path, &bytes)?;
+        if thread == 0 {
+            self.total = trajectory.final_metrics.as_ref().and_then(Metrics::usage).or(self.total);
+            if self.trace.agent.is_none() {
+                self.trace.agent.clone_from(&trajectory.agent.name);
+                self.is_continuation = trajectory.steps.iter().any(|step| step.is_copied_context == Some(true));
+                self.restore(&trajectory.extra["poundwise"]);
+            }
+        }
+        self.trajectory(trajectory, path, thread);
+        Ok(())
+    }
+
+    /// Takes back what our own export put under `extra`.
+    fn restore(&mut self, own: &Value) {
+        if let Ok(own) = Trace::deserialize(own) {
+            self.trace = Trace { agent: self.trace.agent.take(), source: String::new(), ..own };
+        }
+    }
+
+    fn trajectory(&mut self, trajectory: Trajectory, path: &Path, thread: usize) {
+        let Trajectory { agent, steps, continued_trajectory_ref, subagent_trajectories, .. } = trajectory;
+        for file in steps.iter().flat_map(Step::references).filter_map(|name| beside(path, name)) {
+            let subagent = self.subagent(None);
+            self.follow(file, subagent);
+        }
+        if let Some(file) = continued_trajectory_ref.and_then(|name| beside(path, &name)) {
+            self.follow(file, thread);
+        }
+        let builder = &mut self.builders[thread];
+        builder.cut(0);
+        let tools = agent.tool_definitions.map(|tools| tools.into_iter().map(Into::into).collect());
+        builder.setup = tools.map(|tools| Setup { tools, system: Vec::new() });
+        let is_metered = steps.iter().any(|step| step.metrics.as_ref().and_then(Metrics::usage).is_some());
+        let mut sidechain = None;
+        for step in steps {
+            let is_sidechain = step.extra["is_sidechain"] == true;
+            let thread = if is_sidechain { *sidechain.get_or_insert_with(|| self.subagent(None)) } else { thread };
+            step.add_to(&mut self.builders[thread], agent.model_name.as_deref().unwrap_or_default(), is_metered);
+        }
+        for embedded in subagent_trajectories.into_iter().flatten() {
+            let subagent = self.subagent(embedded.agent.name.clone());
+            self.trajectory(embedded, path, subagent);
+        }
+    }
+
+    fn subagent(&mut self, role: Option<String>) -> usize {
+        self.builders.push_mut(ThreadBuilder::default()).thread.role = role.or(Some("subagent".into()));
+        self.builders.len() - 1
+    }
+
+    fn follow(&mut self, file: PathBuf, thread: usize) {
+        if self.files.iter().all(|(known, _)| *known != file) {
+            self.files.push((file, thread));
+        }
+    }
+
+    fn finish(self) -> Trace {
+        let mut trace = self.trace;
+        trace.threads = self.builders.into_iter().map(|builder| builder.thread).collect();
+        let total = self.total.filter(|total| total.total() > 0 && !self.is_continuation);
+        let recorded = trace.usage();
+        // Totals can leave out cache writes, so their input says nothing until those are taken off.
+        let rest = total.map(|total| total.beyond(recorded)).zip(total).map(|(rest, total)| {
+            let cached = rest.cache_read.saturating_add(rest.cache_write());
+            Usage { input: total.prompt().saturating_sub(recorded.prompt()).saturating_sub(cached), ..rest }
+        });
+        let model = trace.requests().next().map(|request| request.model.clone()).unwrap_or_default();
+        let fill = |thread| estimate::fill(thread, 0);
+        let mut estimates: Vec<_> = trace.threads.iter_mut().filter(|thread| is_unmetered(thread)).flat_map(fill).collect();
+        trace.estimated |= !estimates.is_empty();
+        match rest.filter(|rest| rest.total() > 0) {
+            Some(usage) if estimates.is_empty() => trace.unattributed.push(ModelUsage { model, usage }),
+            Some(usage) => estimate::fit(&mut estimates, usage),
+            None => {}
+        }
+        trace
+    }
+}
+
+fn is_unmetered(thread: &Thread) -> bool {
+    thread.requests.iter().all(|request| request.usage.prompt() == 0)
+}
+

@@ -1,0 +1,125 @@
+//! The records in Codex's logs.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::read::content::{self, Str, Words, text_of};
+use crate::{Block, ToolCall, Usage};
+
+#[derive(Deserialize)]
+pub(super) struct Line<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Str<'a>,
+    pub timestamp: Option<Str<'a>>,
+    pub payload: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Meta {
+    pub id: Option<String>,
+    pub forked_from_id: Option<String>,
+    pub parent_thread_id: Option<String>,
+    pub cwd: Option<String>,
+    #[serde(default)]
+    pub source: Value,
+    #[serde(default)]
+    pub base_instructions: Value,
+}
+
+/// A `turn_context` or an `event_msg`.
+#[derive(Deserialize)]
+pub(super) struct Event<'a> {
+    #[serde(rename = "type", default, borrow)]
+    pub kind: Str<'a>,
+    pub turn_id: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub info: Option<Info>,
+    pub time_to_first_token_ms: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Info {
+    pub total_token_usage: Option<Tokens>,
+    pub last_token_usage: Option<Tokens>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Tokens {
+    pub input_tokens: u64,
+    pub cached_input_tokens: u64,
+    pub cache_write_input_tokens: Option<u64>,
+    pub output_tokens: u64,
+    pub reasoning_output_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Item<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Str<'a>,
+    pub role: Option<Str<'a>>,
+    pub content: Option<Words<'a>>,
+    pub summary: Option<Words<'a>>,
+    pub namespace: Option<Str<'a>>,
+    pub name: Option<Str<'a>>,
+    pub call_id: Option<Str<'a>>,
+    #[serde(alias = "input", alias = "action")]
+    pub arguments: Option<&'a RawValue>,
+    pub output: Option<Words<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Compaction<'a> {
+    #[serde(borrow)]
+    pub message: Option<Str<'a>>,
+    pub replacement_history: Option<Vec<Item<'a>>>,
+}
+
+impl Meta {
+    pub fn parent(&self) -> Option<&str> {
+        let spawner = self.source["subagent"]["thread_spawn"]["parent_thread_id"].as_str();
+        spawner.or(self.parent_thread_id.as_deref())
+    }
+
+    pub fn role(&self) -> Option<&str> {
+        let subagent = self.source.get("subagent")?;
+        subagent.as_str().or(subagent["thread_spawn"]["agent_role"].as_str()).or(Some("subagent"))
+    }
+}
+
+impl Item<'_> {
+    pub fn block(&self) -> Block {
+        let id = self.call_id.as_deref().unwrap_or_default();
+        match &*self.kind {
+            "message" if self.role.as_deref() == Some("assistant") => Block::Assistant { text: text_of(self.content.as_ref()) },
+            "message" => Block::User { text: text_of(self.content.as_ref()) },
+            "reasoning" => Block::Thinking { text: text_of(self.summary.as_ref()) },
+            "function_call" | "custom_tool_call" | "tool_search_call" | "local_shell_call" => {
+                let name = self.name.as_deref().unwrap_or(self.kind.trim_end_matches("_call"));
+                let server = self.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp_"));
+                let name = server.map_or(name.to_owned(), |server| format!("{}__{name}", server.trim_end_matches('_')));
+                let raw = self.arguments.map_or("{}", RawValue::get);
+                let quoted = raw.starts_with('"').then(|| serde_json::from_str::<Str>(raw).ok()).flatten();
+                Block::Call(ToolCall::from_text(id, name, quoted.as_deref().unwrap_or(raw)))
+            }
+            kind if kind.ends_with("_output") => content::result(id, text_of(self.output.as_ref()), false),
+            other => Block::Other { name: other.to_owned() },
+        }
+    }
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        let usage = Self {
+            input: tokens.input_tokens,
+            cache_read: tokens.cached_input_tokens,
+            cache_write_short: tokens.cache_write_input_tokens.unwrap_or(0),
+            cache_write_long: 0,
+            output: tokens.output_tokens,
+            reasoning: tokens.reasoning_output_tokens,
+        };
+        usage.less_cached_input()
+    }
+}

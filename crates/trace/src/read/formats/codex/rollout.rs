@@ -1,0 +1,176 @@
+//! Codex's rollout files, with those of its subagents.
+//!
+//! Usage comes in events of its own: before a reply's items in old versions, after them in later
+//! ones, and after the tools' results in the newest. A fork opens with a copy of its parent's log.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::AGENT;
+use super::records::{Compaction, Event, Info, Item, Line, Meta};
+use crate::read::formats::{Format, Identity};
+use crate::read::builder::ThreadBuilder;
+use crate::read::content::Str;
+use crate::read::discover::Run;
+use crate::read::input::{self, Damaged, Reader};
+use crate::read::recognise::Fields;
+use crate::read::{Detail, Error};
+use crate::{Block, Request, Setup, Thread, Trace, Usage};
+
+const NEEDED: &[&str] = &["session_meta", "turn_context", "response_item", "event_msg"];
+const UUID_LENGTH: usize = 36;
+
+pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
+    let kind = fields.text("type");
+    if !NEEDED.contains(&&*kind) || !fields.has("payload") {
+        return None;
+    }
+    let meta = fields.get::<Meta>("payload").filter(|_| kind == "session_meta");
+    let (parent, session) = meta.map(|meta| (meta.parent().map(Into::into), meta.id)).unwrap_or_default();
+    Some(Identity { session, parent, ..Format::Codex.into() })
+}
+
+pub(in crate::read) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
+    let mut trace = Trace { agent: Some(AGENT.into()), ..Trace::default() };
+    for path in std::iter::once(&run.main).chain(&run.parts) {
+        let thread = read_file(path, reader, &mut trace)?;
+        trace.threads.push(thread);
+    }
+    Ok(trace)
+}
+
+fn read_file(path: &Path, reader: &mut Reader, trace: &mut Trace) -> Result<Thread, Error> {
+    let mut rollout = Rollout { wants_blocks: reader.detail == Detail::Full, ..Rollout::default() };
+    reader.lines(path, |line| input::record(line, NEEDED)?.map_or(Ok(()), |line| rollout.line(&line)))?;
+    if trace.threads.is_empty() {
+        (trace.repo, trace.started) = (rollout.cwd, rollout.opened);
+    }
+    let mut thread = rollout.builder.thread;
+    // A reply with no usage event was aborted, or was written by the harness.
+    thread.retain_requests(|request| request.id.is_some());
+    Ok(thread)
+}
+
+#[derive(Default)]
+struct Rollout {
+    builder: ThreadBuilder,
+    wants_blocks: bool,
+    opened: Option<Timestamp>,
+    cwd: Option<String>,
+    /// The oldest session whose history this file holds.
+    lineage: Option<String>,
+    own_session: String,
+    turn: String,
+    /// The index of the turn's first request.
+    turn_start: usize,
+    model: String,
+    effort: Option<String>,
+    total: Usage,
+    usage_comes_first: bool,
+}
+
+impl Rollout {
+    fn line(&mut self, line: &Line) -> Result<(), Damaged> {
+        let payload = line.payload.get().as_bytes();
+        let time = line.timestamp.as_ref().and_then(Str::time);
+        self.opened = self.opened.or(time);
+        match &*line.kind {
+            "session_meta" => self.meta(serde_json::from_slice(payload).map_err(|_| Damaged)?),
+            "turn_context" | "event_msg" => {
+                if let Some(event) = input::record(payload, &["token_count"])? {
+                    self.event(&line.kind, event, time);
+                }
+            }
+            "response_item" if self.wants_blocks => {
+                if let Some(item) = input::record::<Item>(payload, &["message", "function_call"])? {
+                    self.item(&item, time);
+                }
+            }
+            "compacted" if self.wants_blocks => {
+                let compaction: Compaction = serde_json::from_slice(payload).map_err(|_| Damaged)?;
+                self.builder.cut(0);
+                self.builder.thread.tail = match compaction.replacement_history {
+                    Some(history) => history.iter().map(Item::block).collect(),
+                    None => compaction.message.map(|text| Block::User { text: text.text() }).into_iter().collect(),
+                };
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn meta(&mut self, meta: Meta) {
+        if self.lineage.is_none() {
+            self.builder.thread.role = meta.role().map(Into::into);
+            let system = meta.base_instructions["text"].as_str().map(|text| vec![text.into()]);
+            self.builder.setup = system.map(|system| Setup { tools: Vec::new(), system });
+            (self.cwd, self.own_session) = (meta.cwd, meta.id.clone().unwrap_or_default());
+        }
+        self.lineage = meta.forked_from_id.or(meta.id);
+    }
+
+    fn event(&mut self, kind: &str, event: Event, time: Option<Timestamp>) {
+        if (kind == "turn_context" || &*event.kind == "task_started")
+            && let Some(turn) = event.turn_id.filter(|turn| *turn != self.turn)
+        {
+            (self.turn, self.turn_start) = (turn, self.builder.thread.requests.len());
+        }
+        if kind == "turn_context" {
+            (self.model, self.effort) = (event.model.unwrap_or_default(), event.effort);
+        } else if let Some(info) = event.info {
+            self.count(&info, time);
+        } else if let Some(first) = self.builder.thread.requests.get_mut(self.turn_start) {
+            first.first_token_ms = first.first_token_ms.or(event.time_to_first_token_ms);
+        }
+    }
+
+    /// An event that leaves the running total as it was repeats the one before.
+    fn count(&mut self, info: &Info, time: Option<Timestamp>) {
+        let last = info.last_token_usage.map(Usage::from);
+        let total = info.total_token_usage.map_or(self.total + last.unwrap_or_default(), Usage::from);
+        let previous = std::mem::replace(&mut self.total, total);
+        let usage = last.unwrap_or(total.beyond(previous));
+        if total == previous || usage.total() == 0 {
+            return;
+        }
+        // Requests have no ids, but a copy keeps the turn's id and the running total.
+        let scope = if self.turn.len() == UUID_LENGTH { "" } else { self.lineage.as_deref().unwrap_or("") };
+        let id = format!("{scope}{}/{}+{}", self.turn, total.prompt(), total.output);
+        self.usage_comes_first |= self.builder.thread.requests.is_empty();
+        let is_open = self.builder.thread.requests.last().is_some_and(|request| request.id.is_none());
+        let request = self.request(is_open, time);
+        (request.id, request.usage) = (Some(id), usage);
+    }
+
+    fn item(&mut self, item: &Item, time: Option<Timestamp>) {
+        let block = item.block();
+        if !block.is_from_model() && !item.kind.ends_with("_call") {
+            self.builder.input(block);
+            self.builder.sent = time;
+            return;
+        }
+        let Thread { requests, tail, .. } = &self.builder.thread;
+        let only_results = tail.iter().all(|block| matches!(block, Block::Result(_)));
+        let is_open = |last: &Request| last.id.is_none() || self.usage_comes_first;
+        let continues = requests.last().is_some_and(|last| tail.is_empty() || (only_results && is_open(last)));
+        let request = self.request(continues, time);
+        request.output.push(block);
+        request.lasted_until(time);
+    }
+
+    fn request(&mut self, continues: bool, time: Option<Timestamp>) -> &mut Request {
+        let is_copied = self.is_copied();
+        let request = self.builder.last_or_begin(continues, &self.model, time);
+        request.effort = request.effort.take().or_else(|| self.effort.clone());
+        request.time = request.time.filter(|_| !is_copied);
+        request
+    }
+
+    /// Whether the turn is older than the session, so that its times are only those of the copying.
+    /// Both ids are version 7 UUIDs, which sort by time.
+    fn is_copied(&self) -> bool {
+        self.turn.len() == UUID_LENGTH && self.lineage.as_ref() != Some(&self.own_session) && self.turn < self.own_session
+    }
+}
+

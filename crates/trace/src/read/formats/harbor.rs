@@ -1,0 +1,200 @@
+//! Harbor's trial folders: the outcome in `result.json`, and the usage in the agent's logs beside it.
+
+use std::collections::BTreeMap;
+use std::hash::Hasher;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Format, Identity};
+use crate::read::content::time;
+use crate::read::discover::{self, Run};
+use crate::read::duplicates::{Claims, Keys};
+use crate::read::input::{self, Reader};
+use crate::read::recognise::Fields;
+use crate::read::Error;
+use crate::{Labels, ModelUsage, Trace, Usage};
+
+/// Exceptions after which Harbor itself does not count a reward. Any other name leaves it valid.
+#[rustfmt::skip]
+const INFRASTRUCTURE: &[&str] = &[
+    "APIConnectionError", "APIError", "APIResponseValidationError", "AddTestsDirError",
+    "AgentAuthenticationError", "AgentSetupTimeoutError", "ApiConnectionClosedError",
+    "ApiConnectionError", "ApiError", "ApiInternalServerError", "ApiOverloadedError",
+    "ApiProviderResourceNotFoundError", "ApiRateLimitError", "ApiResponseStalledError",
+    "ApiUsageLimitError", "AuthenticationError", "BadRequestError", "BudgetExceededError",
+    "CancelledError", "DownloadVerifierDirError", "DspyImportError", "EnvironmentStartTimeoutError",
+    "GKEExecStreamClosedError", "GKEPodNotFoundError", "HealthcheckError", "InternalServerError",
+    "MemoryLimitExceededError", "MissingExtraError", "ModelNotFoundError", "NetworkConnectionError",
+    "NotFoundError", "PermissionDeniedError", "RateLimitError", "RegradeError",
+    "RewardFileEmptyError", "RewardFileNotFoundError", "RuntimeRequestError", "SSHAccessError",
+    "SandboxBuildFailedError", "SandboxLikelyOutOfMemoryError", "ServiceOperationsUnsupportedError",
+    "ServiceUnavailableError", "Timeout", "UnknownApiError", "UnprocessableEntityError",
+    "UnsupportedModelParametersError", "UnsupportedParamsError", "VercelScopeError",
+    "VerifierOutputParseError", "VerifierTimeoutError",
+];
+
+/// A trial's result, or one step's.
+#[derive(Deserialize)]
+struct Outcome {
+    task_name: Option<String>,
+    source: Option<String>,
+    task_checksum: Option<String>,
+    #[serde(default)]
+    agent_info: Value,
+    agent_result: Option<Totals>,
+    #[serde(default)]
+    verifier_result: Value,
+    reward_valid: Option<bool>,
+    #[serde(default)]
+    exception_info: Value,
+    started_at: Option<String>,
+    #[serde(default)]
+    agent_execution: Value,
+    step_results: Option<Vec<Outcome>>,
+}
+
+#[derive(Deserialize)]
+struct Totals {
+    n_input_tokens: Option<u64>,
+    n_cache_tokens: Option<u64>,
+    n_output_tokens: Option<u64>,
+    model_usage: Option<BTreeMap<String, Totals>>,
+}
+
+pub(super) fn recognise(fields: &Fields, path: &Path) -> Option<Identity> {
+    (fields.has("task_name") && fields.has("trial_name")).then(|| {
+        let config: Value = fields.get("config").unwrap_or_default();
+        let info: Value = fields.get("agent_info").unwrap_or_default();
+        let owns = ["agent", "steps", "artifacts", "verifier"].map(|name| path.with_file_name(name));
+        Identity { owns: owns.into(), arm: Some(arm(&config["agent"], &info)), ..Format::Harbor.into() }
+    })
+}
+
+/// A name for an agent's configuration. Settings can hold secrets, so only a digest of them is shown.
+fn arm(config: &Value, info: &Value) -> String {
+    let agent = config["name"].as_str().or(info["name"].as_str()).unwrap_or("agent");
+    let model = config["model_name"].as_str().or(info["model_info"]["name"].as_str());
+    let mut name = model.map_or(agent.to_owned(), |model| format!("{agent}__{model}"));
+    let is_set = |(key, value): &(&String, &Value)| {
+        !["name", "model_name"].contains(&key.as_str())
+            && !["null", "{}", "[]", "false"].contains(&value.to_string().as_str())
+    };
+    let mut settings: Value = config.as_object().into_iter().flatten().filter(is_set).map(|(key, value)| (key, value.clone())).collect();
+    if settings.as_object().is_some_and(|settings| !settings.is_empty()) {
+        settings.sort_all_objects();
+        let mut hasher = rustc_hash::FxHasher::default();
+        hasher.write(settings.to_string().as_bytes());
+        name += &format!("__{:06x}", hasher.finish() >> 40);
+    }
+    name
+}
+
+pub(super) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
+    let result: Outcome = input::document(&run.main)?;
+    let mut trace = match agent_logs(&run.main, reader)? {
+        Some(trace) => trace,
+        None => result.totals(),
+    };
+    trace.agent = result.agent_info["name"].as_str().map(Into::into).or(trace.agent);
+    trace.started = result.started_at.as_deref().and_then(time).or(trace.started);
+    trace.duration_s = result.parts().filter_map(Outcome::agent_seconds).reduce(|a, b| a + b);
+    let reward = result.reward();
+    let (success, outcome) = (reward.map(|reward| reward >= 1.0), result.ending(reward));
+    trace.extra.extend(reward.map(|reward| ("reward".into(), reward.into())));
+    trace.extra.extend(result.task_checksum.map(|checksum| ("task_hash".into(), checksum.into())));
+    let (suite, task, variant) = (result.source, result.task_name, run.variant.clone());
+    trace.labels = Labels { suite, task, variant, repeat: None, success, outcome: Some(outcome.into()) };
+    Ok(trace)
+}
+
+/// The agent's own logs come first, because their conversion to ATIF can lose subagents.
+fn agent_logs(result: &Path, reader: &mut Reader) -> Result<Option<Trace>, Error> {
+    let steps = result.with_file_name("steps").read_dir().into_iter().flatten().flatten();
+    let mut folders: Vec<PathBuf> = steps.map(|step| step.path().join("agent")).collect();
+    folders.push(result.with_file_name("agent"));
+    folders.retain(|folder| folder.is_dir());
+    let (mut runs, problems) = discover::runs(&folders)?;
+    reader.problems.extend(problems.into_iter().filter(|problem| !matches!(problem, Error::NoLog { .. })));
+    runs.retain(|run| run.format != Format::Harbor);
+    for formats in [&[Format::ClaudeSession, Format::Codex][..], &[Format::Atif], &[Format::MiniSwe, Format::Copilot, Format::ClaudeStream]] {
+        let mut whole = Trace::default();
+        for run in runs.iter().filter(|run| formats.contains(&run.format)) {
+            let outcome = super::read(run, reader, &mut |part| {
+                whole.threads.extend(part.threads);
+                whole.unattributed.extend(part.unattributed);
+                whole.estimated |= part.estimated;
+            });
+            reader.problems.extend(outcome.err());
+        }
+        if Claims::default().keep_own(&mut whole, Format::Harbor, &Keys::default()) {
+            return Ok(Some(whole));
+        }
+    }
+    Ok(None)
+}
+
+impl Outcome {
+    fn parts(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.step_results.iter().flatten())
+    }
+
+    /// Harbor's totals count cache writes as plain input, so a bill from them is an estimate.
+    fn totals(&self) -> Trace {
+        let model = self.agent_info["model_info"]["name"].as_str().unwrap_or_default();
+        let counted = self.parts().take(if self.agent_result.is_some() { 1 } else { usize::MAX });
+        let mut unattributed = Vec::new();
+        for totals in counted.filter_map(|part| part.agent_result.as_ref()) {
+            match totals.model_usage.as_ref().filter(|models| !models.is_empty()) {
+                Some(models) => unattributed.extend(models.iter().filter_map(|(model, totals)| totals.of(model))),
+                None => unattributed.extend(totals.of(model)),
+            }
+        }
+        let unmetered = unattributed.is_empty();
+        Trace { unattributed, unmetered, estimated: !unmetered, ..Trace::default() }
+    }
+
+    fn agent_seconds(&self) -> Option<f64> {
+        let [start, end] = ["started_at", "finished_at"].map(|name| time(self.agent_execution[name].as_str()?));
+        Some(end?.duration_since(start?).as_secs_f64())
+    }
+
+    fn exceptions(&self) -> impl Iterator<Item = (&str, &Value)> {
+        let infos = self.parts().map(|part| &part.exception_info);
+        infos.filter_map(|info| Some((info["exception_type"].as_str()?, &info["policy_override"])))
+    }
+
+    /// The reward, if it counts.
+    fn reward(&self) -> Option<f64> {
+        let is_valid = |(name, policy): (&str, &Value)| {
+            policy["has_valid_reward"].as_bool().unwrap_or(!INFRASTRUCTURE.contains(&name))
+        };
+        let rewards = self.verifier_result["rewards"].as_object()?;
+        let only = rewards.values().next().filter(|_| rewards.len() == 1);
+        let counts = self.reward_valid.unwrap_or_else(|| self.exceptions().all(is_valid));
+        rewards.get("reward").or(only)?.as_f64().filter(|_| counts)
+    }
+
+    fn ending(&self, reward: Option<f64>) -> &'static str {
+        match (reward, self.exceptions().next().map(|(name, _)| name)) {
+            (Some(1.0..), _) => "passed",
+            (Some(_), Some("AgentTimeoutError")) => "timeout",
+            (Some(_), _) => "failed",
+            (None, None | Some("CancelledError")) => "unfinished",
+            (None, Some(_)) => "infra_error",
+        }
+    }
+}
+
+impl Totals {
+    fn of(&self, model: &str) -> Option<ModelUsage> {
+        let usage = Usage {
+            input: self.n_input_tokens?,
+            cache_read: self.n_cache_tokens.unwrap_or(0),
+            output: self.n_output_tokens.unwrap_or(0),
+            ..Usage::default()
+        };
+        Some(ModelUsage { model: model.to_owned(), usage: usage.less_cached_input() })
+    }
+}
