@@ -15,12 +15,15 @@
 
 pub mod background;
 pub mod evidence;
+pub mod explain;
+mod export;
 mod reduce;
 pub mod refetch;
 mod rows;
 mod trial;
 mod write;
 
+pub use export::{ExportError, export_atif};
 pub use rows::{rows, unpriced_warnings};
 pub use trial::{Outcome, Trial};
 pub use write::{document, write_csv, write_json};

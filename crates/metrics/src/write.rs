@@ -82,7 +82,7 @@ pub fn document(trials: &[Trial]) -> Document {
     let mut table =
         Table::new(["Run", "Model"].into_iter().chain(columns.iter().map(|column| column.0)))
             .numeric_from(2);
-    let shared = shared_folder(trials);
+    let shared = shared_folder(trials.iter().map(|trial| &*trial.source));
     for trial in trials {
         let name =
             format!("{}{}", &trial.source[shared.len()..], if trial.estimated { " *" } else { "" });
@@ -129,8 +129,8 @@ fn notes(trials: &[Trial]) -> Vec<String> {
 }
 
 /// The folder that all sources are in, with its last separator.
-pub(crate) fn shared_folder(trials: &[Trial]) -> &str {
-    let first = trials.first().map_or("", |trial| &trial.source);
+pub(crate) fn shared_folder<'a>(sources: impl Iterator<Item = &'a str> + Clone) -> &'a str {
+    let first = sources.clone().next().unwrap_or("");
     let mut folders = first.rmatch_indices(std::path::is_separator).map(|(end, _)| &first[..=end]);
-    folders.find(|folder| trials.iter().all(|trial| trial.source.starts_with(folder))).unwrap_or("")
+    folders.find(|folder| sources.clone().all(|source| source.starts_with(folder))).unwrap_or("")
 }

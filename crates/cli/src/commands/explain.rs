@@ -1,11 +1,43 @@
 //! `poundwise explain`.
 
+use std::path::PathBuf;
+
+use poundwise_billing::Prices;
+use poundwise_metrics::explain::{self, By, Options, Since};
+
 use crate::exit::Exit;
+use crate::output::{self, Output};
 
-/// Show where a run's tokens went, and why the cache missed
+/// Show where the tokens of recorded runs went, and why each cache miss happened
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  poundwise explain session.jsonl
+  poundwise explain ~/.claude/projects ~/.codex/sessions --since 30d --by repo")]
+pub struct Args {
+    /// Logs, or folders to search for them
+    #[arg(required = true, value_name = "LOG")]
+    paths: Vec<PathBuf>,
+    /// Count only requests since a date (2026-05-01, in UTC), a time or an age (7d, 2w)
+    #[arg(long, value_name = "WHEN")]
+    since: Option<Since>,
+    /// Also total the requests by agent, model, repo or week
+    #[arg(long, value_name = "GROUP")]
+    by: Option<By>,
+    /// How many entries each ranking shows
+    #[arg(long, value_name = "N", default_value_t = Options::default().top)]
+    top: usize,
+    /// A TOML file of prices that add to or replace the bundled ones
+    #[arg(long, value_name = "FILE")]
+    prices: Option<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`explain` is not built yet")
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let prices = Prices::load(args.prices.as_deref())?;
+    let options = Options { since: args.since, by: args.by, top: args.top };
+    let (explanation, _, warnings) = explain::explain(&args.paths, &prices, &options, |_| ())?;
+    warnings.iter().for_each(output::warn);
+    args.output.print(&explanation, || explanation.document())?;
+    Ok(Exit::Done)
 }

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use poundwise_billing::Prices;
 use poundwise_metrics as metrics;
+use poundwise_present::number::counted;
 use poundwise_trace::read::Detail;
 
 use crate::exit::Exit;
 use crate::output::{self, Output};
+use crate::sources::LabelArgs;
 
 /// Print tokens, cost and refetches for each recorded run
 #[derive(clap::Args)]
@@ -19,9 +21,14 @@ pub struct Args {
     /// Count only tokens and cost, which is faster
     #[arg(long)]
     usage_only: bool,
+    #[command(flatten)]
+    labels: LabelArgs,
     /// A TOML file of prices that add to or replace the bundled ones
     #[arg(long, value_name = "FILE")]
     prices: Option<PathBuf>,
+    /// Also write each run into this folder as an ATIF trajectory
+    #[arg(long, value_name = "DIR")]
+    export_atif: Option<PathBuf>,
     /// How to print the rows. JSON and CSV hold every column
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -39,7 +46,13 @@ enum Format {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let prices = Prices::load(args.prices.as_deref())?;
     let detail = if args.usage_only { Detail::Usage } else { Detail::Full };
-    let (trials, warnings) = metrics::rows(&args.paths, detail, &prices)?;
+    let labelling = args.labels.labelling()?;
+    let (mut trials, mut warnings) = metrics::rows(&args.paths, detail, &prices)?;
+    warnings.extend(labelling.apply(&mut trials)?);
+    if let Some(folder) = &args.export_atif {
+        let files = metrics::export_atif(&args.paths, folder)?;
+        output::note(format_args!("wrote {} to {}", counted(files, "ATIF file"), folder.display()));
+    }
     warnings.iter().for_each(output::warn);
     let table = |format| Output { format }.print(&(), || metrics::document(&trials));
     match args.format {

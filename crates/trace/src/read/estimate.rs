@@ -109,7 +109,8 @@ fn setup_bytes(setup: &Setup) -> usize {
 }
 
 impl Block {
-    fn bytes(&self) -> usize {
+    /// The size of the block's text, with a call's arguments as JSON.
+    pub fn bytes(&self) -> usize {
         match self {
             Self::User { text } | Self::Assistant { text } | Self::Thinking { text } => text.len(),
             Self::Call(call) => call.name.len() + call.arguments.to_string().len(),

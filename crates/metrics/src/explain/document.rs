@@ -1,0 +1,157 @@
+//! An explanation as prose and tables.
+
+use poundwise_present::number::{count, counted, or_unknown, percent};
+use poundwise_present::{Document, Table, text};
+
+use super::parts::ratio;
+use super::{Amount, Call, Explanation, Named, Place, Tally, Totals};
+
+impl Explanation {
+    /// The explanation for a reader.
+    pub fn document(&self) -> Document {
+        let mut document = Document::default();
+        if self.total.runs == 0 {
+            document.paragraph("No request was made in that time.");
+            return document;
+        }
+        document.paragraph(self.summary()).list(self.caveats());
+        if let Some(by) = self.by {
+            document.heading(format!("By {}", by.name().to_lowercase()));
+            document.table(totals_table(by.name(), &self.groups, 0));
+        }
+        document.heading("Where the tokens went").table(self.parts_table());
+        if !self.runs.is_empty() {
+            document.heading("Costliest runs").table(totals_table("Run", &self.runs, self.source.len()));
+        }
+        if !self.results.is_empty() {
+            document.heading("Costliest results, counting every request that carried them");
+            document.table(self.results_table());
+        }
+        self.section(&mut document, ("Refetches", "refetch"), self.total.refetches, &self.refetch_kinds);
+        document.table(self.refetches_table());
+        self.section(&mut document, ("Cold starts", "cold start"), self.total.cold_starts, &self.cold_start_causes);
+        document.table(self.cold_starts_table());
+        document
+    }
+
+    fn summary(&self) -> String {
+        let Totals { runs, requests, usage, amount, .. } = self.total;
+        let subject = match (runs, &*self.source) {
+            (1, source) => source.to_owned(),
+            (_, "") => counted(runs, "run"),
+            (_, folder) => format!("{} in {folder}", counted(runs, "run")),
+        };
+        format!(
+            "{subject}{}: {}, {} tokens, cost {}. The cache supplied {} of the prompts.",
+            self.since.map(|since| format!(" since {:.0}", since.0)).unwrap_or_default(),
+            counted(requests, "request"),
+            count(amount.tokens.round()),
+            amount.cost_text(),
+            percent(ratio(usage.cache_read as f64, usage.prompt() as f64)),
+        )
+    }
+
+    fn caveats(&self) -> impl Iterator<Item = &str> {
+        let caveats = [
+            (self.estimated, "Some usage is estimated, because a log lacks it per request."),
+            (self.playback, "Playback runs show mechanics, never how a real model reacts."),
+        ];
+        caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat))
+    }
+
+    /// A share of the bill, if the whole bill is known.
+    fn share(&self, amount: Amount) -> Option<f64> {
+        self.total.amount.cost_usd().filter(|total| *total > 0.0).map(|total| amount.known_usd / total)
+    }
+
+    fn parts_table(&self) -> Table {
+        let mut table = Table::new(["Part", "Tokens billed", "Of tokens", "Cost", "Of cost"]).numeric_from(1);
+        for Named { name, figures: amount } in &self.parts {
+            let of_tokens = percent(ratio(amount.tokens, self.total.amount.tokens));
+            let of_cost = or_unknown(self.share(*amount), percent);
+            table.row([name.clone(), count(amount.tokens.round()), of_tokens, amount.cost_text(), of_cost]);
+        }
+        table
+    }
+
+    fn results_table(&self) -> Table {
+        let mut table = Table::new(["Request", "Call", "Tokens", "Carried by", "Cost"]).numeric_from(2);
+        for result in &self.results {
+            let (size, requests) = (count(result.size_tokens as f64), count(result.requests as f64));
+            table.row([self.place(&result.place), call(&result.call), size, requests, result.amount.cost_text()]);
+        }
+        table
+    }
+
+    fn section(&self, document: &mut Document, (heading, noun): (&str, &str), all: Tally, kinds: &[Named<Tally>]) {
+        document.heading(heading);
+        if all.count == 0 {
+            document.paragraph("None.");
+            return;
+        }
+        let share = self.share(all.amount).map(|share| format!(", {} of the bill", percent(share)));
+        document.paragraph(format!("{} in all, with a cost of {}{}.", count(all.count as f64), all.amount.cost_text(), share.unwrap_or_default()));
+        if self.total.runs > 1 {
+            let mut table = Table::new([format!("Kind of {noun}"), "Count".into(), "Tokens".into(), "Cost".into()]).numeric_from(1);
+            for Named { name, figures } in kinds {
+                let tokens = count(figures.amount.tokens.round());
+                table.row([name.clone(), count(figures.count as f64), tokens, figures.amount.cost_text()]);
+            }
+            document.table(table);
+        }
+    }
+
+    fn refetches_table(&self) -> Table {
+        let mut table = Table::new(["Request", "Refetch", "Call", "Cost"]).numeric_from(3);
+        for refetch in &self.refetches {
+            let kind = refetch.kind.description().to_owned();
+            table.row([self.place(&refetch.place), kind, call(&refetch.call), refetch.amount.cost_text()]);
+        }
+        table
+    }
+
+    fn cold_starts_table(&self) -> Table {
+        let mut table = Table::new(["Request", "Cause", "Idle", "Tokens lost", "Extra cost"]).numeric_from(2);
+        for cold in &self.cold_starts {
+            let (cause, idle) = (cold.cause.describe().to_owned(), or_unknown(cold.idle_s, duration));
+            table.row([self.place(&cold.place), cause, idle, count(cold.amount.tokens), cold.amount.cost_text()]);
+        }
+        table
+    }
+
+    fn place(&self, Place { source, thread, request }: &Place) -> String {
+        let request = if *thread == 0 { format!("#{request}") } else { format!("subagent {thread} #{request}") };
+        if self.total.runs == 1 { request } else { format!("{} {request}", run_name(&source[self.source.len()..])) }
+    }
+}
+
+/// Session logs have long random names, whose start is enough to find them by.
+fn run_name(path: &str) -> String {
+    const LENGTH: usize = 24;
+    let shorten = |name| text::shorten(name, LENGTH);
+    path.split(std::path::is_separator).map(shorten).collect::<Vec<_>>().join("/")
+}
+
+fn totals_table(title: &str, rows: &[Named<Totals>], shared_bytes: usize) -> Table {
+    let header = [title, "Runs", "Requests", "Tokens", "Cost", "Refetches", "Cold starts", "Their cost"];
+    let mut table = Table::new(header).numeric_from(1);
+    for Named { name, figures } in rows {
+        let Totals { runs, requests, amount, refetches, cold_starts, .. } = *figures;
+        let [runs, requests, refetched, cold] = [runs, requests, refetches.count, cold_starts.count].map(|n| count(n as f64));
+        let (name, waste) = (name[shared_bytes..].to_owned(), (refetches.amount + cold_starts.amount).cost_text());
+        table.row([name, runs, requests, count(amount.tokens), amount.cost_text(), refetched, cold, waste]);
+    }
+    table
+}
+
+fn call(call: &Call) -> String {
+    format!("{} {}", call.tool, call.summary).trim_end().to_owned()
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..90.0 => format!("{seconds:.0} s"),
+        ..5400.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}
