@@ -84,11 +84,12 @@ pub fn prompt_parts(thread: &Thread) -> PromptParts {
             totals[part] = (totals[part] - tokens).max(0.0);
         }
         for piece in change.added {
-            let part = split.parts.iter().position(|part| *part == piece.part).unwrap_or_else(|| {
-                split.parts.push(piece.part);
-                totals.push(0.0);
-                totals.len() - 1
-            });
+            let part =
+                split.parts.iter().position(|part| *part == piece.part).unwrap_or_else(|| {
+                    split.parts.push(piece.part);
+                    totals.push(0.0);
+                    totals.len() - 1
+                });
             totals[part] += piece.tokens;
             prompt.push((part, piece.tokens));
         }
@@ -104,10 +105,17 @@ pub(super) fn ratio(part: f64, whole: f64) -> f64 {
 }
 
 /// One change for each request. `size` estimates a block's tokens.
-pub(super) fn changes<'a>(thread: &'a Thread, size: impl Fn(&Block) -> f64) -> impl Iterator<Item = Change<'a>> {
+pub(super) fn changes<'a>(
+    thread: &'a Thread,
+    size: impl Fn(&Block) -> f64,
+) -> impl Iterator<Item = Change<'a>> {
     let mut walk = Walk { size, calls: FxHashMap::default(), ends: Vec::new(), blocks: 0 };
     let previous = std::iter::once(None).chain(thread.requests.iter().map(Some));
-    thread.requests.iter().zip(previous).map(move |(request, previous)| walk.step(request, previous))
+    thread
+        .requests
+        .iter()
+        .zip(previous)
+        .map(move |(request, previous)| walk.step(request, previous))
 }
 
 struct Walk<'a, F> {
@@ -136,7 +144,12 @@ impl<'a, F: Fn(&Block) -> f64> Walk<'a, F> {
         };
         let unlogged = previous.map_or(0.0, |_| share(growth, generated, &mut reply, &mut input));
         added.extend(reply.into_iter().chain(input));
-        added.push(Piece { part: Part::Unlogged, tokens: unlogged, call: None, blocks: self.blocks });
+        added.push(Piece {
+            part: Part::Unlogged,
+            tokens: unlogged,
+            call: None,
+            blocks: self.blocks,
+        });
         added.retain(|piece| piece.tokens > 0.0);
         let kept = self.ends.len();
         for piece in &added {
@@ -175,14 +188,23 @@ impl<'a, F: Fn(&Block) -> f64> Walk<'a, F> {
         let size = |text: &poundwise_trace::Text| (self.size)(&Block::User { text: text.clone() });
         let setup = request.setup.iter();
         let system: f64 = setup.clone().flat_map(|setup| &setup.system).map(size).sum();
-        let tools: f64 = setup.flat_map(|setup| &setup.tools).filter(|tool| !tool.deferred).map(|tool| size(&tool.description) + size(&tool.schema)).sum();
+        let tools: f64 = setup
+            .flat_map(|setup| &setup.tools)
+            .filter(|tool| !tool.deferred)
+            .map(|tool| size(&tool.description) + size(&tool.schema))
+            .sum();
         let rest = (prompt - system - tools - total(input)).max(0.0);
         let sizes = match (tools > 0.0, system > 0.0) {
             (false, false) => vec![(Part::ToolsAndSystem, rest)],
-            (false, true) if rest > prompt / 5.0 => vec![(Part::Tools, rest), (Part::System, system)],
+            (false, true) if rest > prompt / 5.0 => {
+                vec![(Part::Tools, rest), (Part::System, system)]
+            }
             _ => vec![(Part::Tools, tools), (Part::System, system)],
         };
-        let mut pieces: Vec<_> = sizes.into_iter().map(|(part, tokens)| Piece { part, tokens, call: None, blocks: 0 }).collect();
+        let mut pieces: Vec<_> = sizes
+            .into_iter()
+            .map(|(part, tokens)| Piece { part, tokens, call: None, blocks: 0 })
+            .collect();
         let scale = ratio(prompt, total(&pieces) + total(input));
         pieces.iter_mut().for_each(|piece| piece.tokens *= scale);
         input.iter_mut().for_each(|piece| piece.tokens *= scale);
@@ -191,7 +213,7 @@ impl<'a, F: Fn(&Block) -> f64> Walk<'a, F> {
 }
 
 /// Fits a reply and the input after it to the prompt's growth, and returns what is left over.
-fn share(growth: f64, generated: f64, reply: &mut [Piece], input: &mut [Piece]) -> f64 {
+fn share<'a>(growth: f64, generated: f64, reply: &mut [Piece<'a>], input: &mut [Piece<'a>]) -> f64 {
     // Some logs hold a placeholder for the output count, so that hidden reasoning has no known size.
     let is_placeholder = generated < total(reply) * CREDIBLE.start();
     let mut said = if reply.is_empty() || is_placeholder { total(reply) } else { generated };
