@@ -10,7 +10,7 @@ SDK_CLIENTS=("$POUNDWISE_TOOLS/sdks/bin/python" "$ROOT/scripts/lib/sdk_clients.p
 same_totals() {
     local theirs ours
     theirs=$(jq -cS . "$1")
-    ours=$("$POUNDWISE" metrics "$2" --format json |
+    ours=$("$POUNDWISE" metrics "$2" --format json 2>/dev/null |
         jq -cS --argjson theirs "$theirs" '. as $rows | $theirs | with_entries(.key as $key | .value = ([$rows[][$key]] | add))')
     [ "$ours" = "$theirs" ] || fail "we recorded $ours, but $3 is $theirs"
     jq -e '.cache_read_tokens > 0' "$1" >/dev/null || fail "nothing was read from the cache"

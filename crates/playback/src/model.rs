@@ -134,7 +134,10 @@ impl Model {
 
     /// Bills the prompt. After a search of its own a provider samples again, and bills that too.
     fn bill(&mut self, request: &Request, reply: &[Block]) -> Usage {
-        let mut bill = |prompt: &Prompt| self.meter.bill(prompt, self.clock);
+        let mut bill = |prompt: &Prompt| {
+            let bill = if request.caches_explicitly() { Meter::bill_explicit } else { Meter::bill };
+            bill(&mut self.meter, prompt, self.clock)
+        };
         let usage = bill(request.prompt());
         let Some(last) = reply.iter().rposition(|block| matches!(block, Block::Result(_))) else {
             return usage;

@@ -10,6 +10,10 @@ use super::{ToolForm, ToolStyle, marks};
 use crate::Api;
 use crate::json::{Json, Step};
 
+/// Claude Code opens its system prompt with a line for Anthropic's billing, which changes with
+/// every request. Captured usage shows that it is no part of the cached prompt.
+const BILLING_HEADER: &str = "x-anthropic-billing-header:";
+
 /// The path from the top of a request to one part. It is empty for a part that can't be edited.
 pub(super) type Place = Vec<Step>;
 
@@ -83,7 +87,8 @@ impl Reading {
 
     /// Adds each part of `content` to the system prompt.
     pub fn system(&mut self, content: &Json, place: &[Step]) {
-        for (part, place) in parts(content, place) {
+        let is_prompt = |part| !text_of(part).starts_with(BILLING_HEADER);
+        for (part, place) in parts(content, place).filter(|(part, _)| is_prompt(*part)) {
             self.note_mark(part, Position::System(self.places.system.len()));
             self.prompt.setup.system.push(text_of(part));
             self.places.system.push(place);

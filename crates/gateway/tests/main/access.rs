@@ -1,0 +1,119 @@
+use axum::http::{HeaderMap, Method, StatusCode};
+use poundwise_wire::{Api, Endpoint, FailureKind};
+
+use crate::support::{KEY, Spy, client, gateway, hello, settings};
+
+const REPLY: &str =
+    r#"{"role": "assistant", "content": [], "novel": 1.0, "usage": {"input_tokens": 5}}"#;
+
+#[tokio::test]
+async fn the_provider_gets_the_same_bytes_with_the_real_key_in_place_of_the_token() {
+    let spy = Spy::answering(REPLY).await;
+    let session = gateway(None).await.session(settings(&spy.url)).unwrap();
+    let body = "{ \"model\":\"m\" ,\"novel\": 1.0, \"messages\":[{\"role\":\"user\",\"content\":\"\\u00e9\"}]}\n";
+    let headers =
+        HeaderMap::from_iter([("anthropic-beta".parse().unwrap(), "new".parse().unwrap())]);
+    for (api, header) in [
+        (Api::Messages, "x-api-key"),
+        (Api::Responses, "authorization"),
+        (Api::Chat, "authorization"),
+    ] {
+        let path = format!("{}?beta=true", api.path());
+        let reply =
+            client(&session).request(api, Method::POST, &path, headers.clone(), body.into()).await;
+        assert_eq!(reply.unwrap().text().await.unwrap(), REPLY);
+        let (parts, received) = spy.seen.lock().unwrap().pop().unwrap();
+        assert_eq!((parts.uri.to_string(), &received[..]), (path, body.as_bytes()));
+        assert_eq!(parts.headers["anthropic-beta"], "new");
+        assert!(parts.headers[header].to_str().unwrap().ends_with(KEY));
+        assert!(!format!("{:?}", parts.headers).contains(session.token()));
+    }
+}
+
+#[tokio::test]
+async fn only_an_open_sessions_token_is_admitted() {
+    let spy = Spy::answering(REPLY).await;
+    let gateway = gateway(None).await;
+    let ended = gateway.session(settings(&spy.url)).unwrap();
+    let (url, old_token) = (ended.url(), ended.token().to_owned());
+    ended.finish().await;
+    for token in [None, Some("wrong"), Some(KEY), Some(&old_token)] {
+        let reply = Endpoint::new(&url, token).unwrap().send(Api::Messages, hello("Hi.")).await;
+        assert_eq!(reply.end.unwrap_err().kind, FailureKind::Authentication);
+    }
+    assert_eq!(spy.count(), 0);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_private_socket_admits_only_its_own_session() {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    let spy = Spy::answering(REPLY).await;
+    let gateway = gateway(None).await;
+    let [mut own, other] = [(); 2].map(|()| gateway.session(settings(&spy.url)).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("socket");
+    own.listen_at(&path).unwrap();
+    for (session, status) in [(&own, "HTTP/1.1 200"), (&other, "HTTP/1.1 401")] {
+        let mut stream = tokio::net::UnixStream::connect(&path).await.unwrap();
+        let request = format!(
+            "GET /v1/models HTTP/1.1\r\nx-api-key: {}\r\nconnection: close\r\n\r\n",
+            session.token()
+        );
+        stream.write_all(request.as_bytes()).await.unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.starts_with(status), "{reply}");
+    }
+}
+
+#[tokio::test]
+async fn what_cannot_be_metered_is_not_forwarded() {
+    let spy = Spy::answering(REPLY).await;
+    let session = gateway(None).await.session(settings(&spy.url)).unwrap();
+    let background = r#"{"model": "m", "background": true}"#;
+    let cases = [
+        (Method::POST, "/v1/messages/batches", "{}", 404),
+        (Method::GET, "/v1/files", "", 404),
+        (Method::GET, "/v1/models/..%2ffiles", "", 404),
+        (Method::POST, "/v1/responses", background, 400),
+        (Method::POST, "/v1/messages", "not JSON", 400),
+    ];
+    for (method, path, body, status) in cases {
+        let reply = client(&session)
+            .request(Api::Messages, method, path, HeaderMap::new(), body.into())
+            .await;
+        assert_eq!(reply.unwrap().status(), status, "{path}");
+    }
+    assert_eq!(spy.count(), 0);
+    assert!(session.finish().await.turned_away.unwrap().contains("not JSON"));
+}
+
+#[tokio::test]
+async fn a_redirect_is_neither_followed_nor_passed_on() {
+    let elsewhere = Spy::answering(REPLY).await;
+    let spy =
+        Spy::answering((StatusCode::TEMPORARY_REDIRECT, [("location", elsewhere.url.clone())]))
+            .await;
+    let session = gateway(None).await.session(settings(&spy.url)).unwrap();
+    let reply = client(&session)
+        .request(Api::Messages, Method::POST, "/v1/messages", HeaderMap::new(), hello("Hi.").into())
+        .await;
+    assert_eq!(reply.unwrap().headers().get("location"), None);
+    assert_eq!((spy.count(), elsewhere.count()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_key_that_a_server_or_a_conversation_quotes_is_not_repeated() {
+    let quoting = Spy::answering((StatusCode::UNAUTHORIZED, format!("bad key {KEY}"))).await;
+    let session = gateway(None).await.session(settings(&quoting.url)).unwrap();
+    let reply = client(&session).send(Api::Messages, hello("Hi.")).await;
+    assert_eq!(reply.end.unwrap_err().message, "bad key [redacted]");
+    assert!(!format!("{:?}", session.finish().await).contains(KEY));
+
+    let spy = Spy::answering(REPLY).await;
+    let session = gateway(None).await.session(settings(&spy.url)).unwrap();
+    client(&session).send(Api::Messages, hello(&format!("KEY={KEY}"))).await;
+    assert!(format!("{:?}", session.finish().await.trace).contains("KEY=[redacted]"));
+}

@@ -1,0 +1,6 @@
+//! Tests that send requests through a gateway to playback, or to a server of their own.
+
+mod access;
+mod conversations;
+mod spending;
+mod support;

@@ -1,0 +1,194 @@
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, Method};
+use poundwise_gateway::{Event, Limits, Session, Settings, Stopped};
+use poundwise_wire::{Api, FailureKind};
+
+use crate::support::{Spy, client, gateway, hello, playback, settings};
+
+const SAYS: &str = "steps = [{ say = \"Done.\" }]";
+
+/// A reply that costs 12 cents.
+const DEAR: &str = r#"{"content": [], "usage": {"input_tokens": 0, "output_tokens": 8000}}"#;
+
+fn faulty(fault: &str) -> String {
+    format!("faults = [\"{fault}\"]\n{SAYS}")
+}
+
+/// Opens a stream and reads up to its first token.
+async fn first_token(session: &Session) -> reqwest::Response {
+    let request = client(session);
+    let request = request.request(
+        Api::Messages,
+        Method::POST,
+        "/v1/messages",
+        HeaderMap::new(),
+        hello("Hi.").into(),
+    );
+    let mut response = request.await.unwrap();
+    let mut text = String::new();
+    while !text.contains("text_delta") {
+        text += &String::from_utf8_lossy(&response.chunk().await.unwrap().unwrap());
+    }
+    response
+}
+
+#[tokio::test]
+async fn concurrent_trials_never_spend_past_the_budget_and_use_what_fits() {
+    let spy = Spy::answering(DEAR).await;
+    let gateway = gateway(Some(1.0)).await;
+    let sessions: Vec<_> = (0..20).map(|_| gateway.session(settings(&spy.url)).unwrap()).collect();
+    let send = |session| async move { client(session).send(Api::Messages, hello("Hi.")).await };
+    futures_util::future::join_all(sessions.iter().map(send)).await;
+    // The worst case is just under 16 cents, so the eighth request is the last that surely fits.
+    assert_eq!(spy.count(), 8);
+    assert!((gateway.budget().spent() - 0.96).abs() < 1e-9);
+    let mut stopped = 0;
+    for session in sessions {
+        stopped += usize::from(matches!(session.finish().await.stopped, Some(Stopped::Budget(_))));
+    }
+    assert_eq!(stopped, 12);
+}
+
+#[tokio::test]
+async fn a_reply_streams_before_it_ends_and_is_charged_its_worst_when_the_trial_ends_first() {
+    let attempt = playback(&faulty("1:stall")).await;
+    let gateway = gateway(Some(1.0)).await;
+    let session = gateway.session(settings(&attempt.url())).unwrap();
+    let mut response = first_token(&session).await;
+    let recording = session.finish().await;
+    let request = recording.trace.requests().next().unwrap();
+    assert!(request.interrupted && request.usage.input > 0 && request.first_token_ms.is_some());
+    assert!(gateway.budget().spent() > 0.15);
+    assert_eq!(recording.last_failure, None);
+    assert!(response.chunk().await.is_err());
+}
+
+#[tokio::test]
+async fn an_agent_that_hangs_up_frees_its_reservation() {
+    let attempt = playback(&faulty("1:stall")).await;
+    let (settled, mut heard) = tokio::sync::mpsc::unbounded_channel();
+    let observer = Box::new(move |event: &Event| {
+        settled.send(event.clone()).unwrap();
+        Ok(())
+    });
+    let session = gateway(Some(1.0))
+        .await
+        .session(Settings { observer: Some(observer), ..settings(&attempt.url()) })
+        .unwrap();
+    drop(first_token(&session).await);
+    assert!(matches!(heard.recv().await, Some(Event::Reserved { request: 1, usd }) if usd > 0.15));
+    assert!(
+        matches!(heard.recv().await, Some(Event::Settled(settled)) if settled.failure.is_some())
+    );
+}
+
+#[tokio::test]
+async fn refusals_are_free_broken_replies_are_not_and_both_are_reported() {
+    let cases = [
+        ("1:rate-limit", FailureKind::RateLimit, false),
+        ("1:quota", FailureKind::Quota, false),
+        ("1:overloaded", FailureKind::Server, false),
+        ("1:overflow", FailureKind::ContextOverflow, false),
+        ("1:mid-stream", FailureKind::Server, true),
+        ("1:cut", FailureKind::Transport, true),
+    ];
+    for (api, (fault, kind, is_billed)) in
+        Api::ALL.into_iter().flat_map(|api| cases.map(|case| (api, case)))
+    {
+        let attempt = playback(&faulty(fault)).await;
+        let gateway = gateway(Some(1.0)).await;
+        let session = gateway.session(settings(&attempt.url())).unwrap();
+        assert_eq!(
+            client(&session).send(api, hello("Hi.")).await.end.map_err(|_| ()),
+            Err(()),
+            "{api} {fault}"
+        );
+        let recording = session.finish().await;
+        assert_eq!(recording.last_failure.unwrap().kind, kind, "{api} {fault}");
+        assert_eq!(
+            recording.trace.requests().filter(|request| request.interrupted).count(),
+            usize::from(is_billed)
+        );
+        assert_eq!(gateway.budget().spent() > 0.0, is_billed, "{api} {fault}");
+    }
+}
+
+#[tokio::test]
+async fn limits_stop_a_trial_and_a_refused_request_does_not_count() {
+    let attempt = playback(&faulty("1:overloaded")).await;
+    let limits = Limits { requests: Some(2), cost_usd: None };
+    let session =
+        gateway(None).await.session(Settings { limits, ..settings(&attempt.url()) }).unwrap();
+    let mut statuses = Vec::new();
+    for _ in 0..4 {
+        statuses.push(
+            client(&session)
+                .send(Api::Messages, hello("Hi."))
+                .await
+                .end
+                .err()
+                .and_then(|failure| failure.status),
+        );
+    }
+    assert_eq!(statuses, [Some(529), None, None, Some(402)]);
+    assert_eq!(session.stopped().await, Stopped::RequestLimit(2));
+
+    let spy = Spy::answering(DEAR).await;
+    let limits = Limits { requests: None, cost_usd: Some(0.2) };
+    let session = gateway(None).await.session(Settings { limits, ..settings(&spy.url) }).unwrap();
+    for _ in 0..4 {
+        client(&session).send(Api::Messages, hello("Hi.")).await;
+    }
+    assert_eq!((spy.count(), session.stopped().await), (2, Stopped::CostLimit(0.2)));
+}
+
+#[tokio::test]
+async fn nothing_is_sent_that_cannot_be_priced_or_journalled() {
+    let spy = Spy::answering(DEAR).await;
+    let gateway = gateway(Some(1.0)).await;
+    let session = gateway.session(settings(&spy.url)).unwrap();
+    client(&session).send(Api::Messages, hello("Hi.").replace("claude-sonnet-4-6", "mine")).await;
+    assert_eq!(session.stopped().await, Stopped::Unpriced("mine".into()));
+
+    let observer = Box::new(|_: &Event| Err(std::io::Error::other("the disk is full")));
+    let session =
+        gateway.session(Settings { observer: Some(observer), ..settings(&spy.url) }).unwrap();
+    client(&session).send(Api::Messages, hello("Hi.")).await;
+    assert_eq!(session.stopped().await, Stopped::Storage("the disk is full".into()));
+    assert_eq!((spy.count(), gateway.budget().spent()), (0, 0.0));
+}
+
+#[tokio::test]
+async fn a_rate_limit_holds_back_the_other_trials() {
+    let (limited, free) = (playback(&faulty("1:rate-limit")).await, playback(SAYS).await);
+    let gateway = gateway(None).await;
+    let sent = Arc::new(Mutex::new(None));
+    let noted = sent.clone();
+    let observer = Box::new(move |_: &Event| {
+        noted.lock().unwrap().get_or_insert_with(std::time::Instant::now);
+        Ok(())
+    });
+    let first = gateway.session(settings(&limited.url())).unwrap();
+    let second =
+        gateway.session(Settings { observer: Some(observer), ..settings(&free.url()) }).unwrap();
+    let began = std::time::Instant::now();
+    let wait = client(&first)
+        .send(Api::Messages, hello("Hi."))
+        .await
+        .end
+        .unwrap_err()
+        .retry_after
+        .unwrap();
+    client(&second).send(Api::Messages, hello("Hi.")).await;
+    assert!(sent.lock().unwrap().unwrap() >= began + wait);
+}
+
+#[tokio::test]
+async fn a_stream_without_usage_is_estimated_and_marked() {
+    let attempt = playback(SAYS).await;
+    let session = gateway(None).await.session(settings(&attempt.url())).unwrap();
+    assert_eq!(client(&session).send(Api::Chat, hello("Hi there.")).await.usage, None);
+    let trace = session.finish().await.trace;
+    assert!(trace.estimated && trace.usage().input > 0 && trace.usage().output > 0);
+}

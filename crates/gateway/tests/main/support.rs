@@ -1,0 +1,66 @@
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use poundwise_billing::Prices;
+use poundwise_gateway::{Budget, Gateway, Session, Settings, Upstreams};
+use poundwise_playback::{Attempt, Playback, Script};
+use poundwise_wire::Endpoint;
+use poundwise_wire::serving::Server;
+use serde_json::json;
+
+pub const KEY: &str = "sk-the-real-key-0123456789";
+
+pub async fn gateway(budget_usd: Option<f64>) -> Gateway {
+    Gateway::start(Prices::bundled().into(), Budget::new(budget_usd)).await.unwrap()
+}
+
+pub async fn playback(script: &str) -> Attempt {
+    let script = Script::parse(script, "playback.toml".as_ref()).unwrap();
+    Playback::start().await.unwrap().attempt(script, None)
+}
+
+pub fn settings(url: &str) -> Settings {
+    Settings::new(Upstreams::one(Endpoint::new(url, Some(KEY)).unwrap()))
+}
+
+/// The gateway as the session's agent sees it.
+pub fn client(session: &Session) -> Endpoint {
+    Endpoint::new(&session.url(), Some(session.token())).unwrap()
+}
+
+/// A streamed Messages request whose output can cost at most 15 cents.
+pub fn hello(words: &str) -> String {
+    let messages = json!([{ "role": "user", "content": words }]);
+    json!({ "model": "claude-sonnet-4-6", "max_tokens": 10_000, "stream": true, "messages": messages }).to_string()
+}
+
+/// A server that keeps what it is sent.
+pub struct Spy {
+    pub url: String,
+    pub seen: Arc<Mutex<Vec<(Parts, Bytes)>>>,
+    _server: Server,
+}
+
+impl Spy {
+    pub async fn answering(answer: impl IntoResponse + Clone + Send + Sync + 'static) -> Self {
+        let seen = Arc::<Mutex<Vec<_>>>::default();
+        let kept = seen.clone();
+        let handler = move |request: Request| async move {
+            let (parts, body) = request.into_parts();
+            let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+            kept.lock().unwrap().push((parts, body));
+            let response: Response = answer.into_response();
+            response
+        };
+        let (server, address) = Server::on_loopback(Router::new().fallback(handler)).await.unwrap();
+        Self { url: format!("http://{address}"), seen, _server: server }
+    }
+
+    pub fn count(&self) -> usize {
+        self.seen.lock().unwrap().len()
+    }
+}
