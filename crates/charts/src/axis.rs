@@ -79,7 +79,9 @@ impl Unit {
             Self::Change | Self::Percent => format!("{sign}{}%", compact(size * 100.0)),
             Self::Points => format!("{sign}{}", compact(size * 100.0)),
             Self::Usd => match compact(size) {
-                digits if digits.split('.').nth(1).is_some_and(|cents| cents.len() == 1) => {
+                digits
+                    if size < 1e3 && digits.rfind('.').is_some_and(|at| at + 2 == digits.len()) =>
+                {
                     format!("{sign}${digits}0")
                 }
                 digits => format!("{sign}${digits}"),
@@ -88,6 +90,18 @@ impl Unit {
             Self::Millis if size >= 1000.0 => format!("{sign}{} s", compact(size / 1000.0)),
             Self::Millis => format!("{sign}{} ms", compact(size)),
         }
+    }
+}
+
+/// Writes `$0.018` and `$0.02` with the same number of decimals.
+fn even_out_cents(ticks: &mut [(f64, String)]) {
+    let is_plain = |label: &str| label != "$0" && label.ends_with(|c: char| c.is_ascii_digit());
+    let decimals = |label: &str| label.split_once('.').map_or(0, |(_, cents)| cents.len());
+    let most = ticks.iter().filter(|tick| is_plain(&tick.1)).map(|tick| decimals(&tick.1)).max();
+    for (_, label) in ticks.iter_mut().filter(|tick| is_plain(&tick.1)) {
+        let missing = most.unwrap_or(0) - decimals(label);
+        let point = if missing > 0 && !label.contains('.') { "." } else { "" };
+        *label += &format!("{point}{}", "0".repeat(missing));
     }
 }
 
@@ -167,8 +181,8 @@ impl Axis {
         };
         let signed = matches!(self.unit, Unit::Change | Unit::Points) || least < 0.0;
         let floor = if signed { f64::MIN } else { 0.0 };
-        let ceiling = if self.unit == Unit::Percent { most.max(1.0) } else { f64::MAX };
-        ((least - air).max(floor), (most + air).min(ceiling))
+
+        ((least - air).max(floor), most + air)
     }
 }
 
@@ -197,8 +211,14 @@ impl Scale {
     pub fn ticks(&self, horizontal: bool) -> Vec<(f64, String)> {
         let room = |label: &str| if horizontal { Font::SMALL.width(label) + 14.0 } else { 30.0 };
         let labelled = |values: Vec<f64>| -> Vec<(f64, String)> {
-            let inside = values.into_iter().filter(|value| (self.low..=self.high).contains(value));
-            inside.map(|value| (self.at(value), self.unit.tick(value))).collect()
+            let high = if self.unit == Unit::Percent { self.high.min(1.001) } else { self.high };
+            let inside = values.into_iter().filter(|value| (self.low..=high).contains(value));
+            let mut ticks: Vec<_> =
+                inside.map(|value| (self.at(value), self.unit.tick(value))).collect();
+            if self.unit == Unit::Usd && !self.log {
+                even_out_cents(&mut ticks);
+            }
+            ticks
         };
         let fits = |ticks: &Vec<(f64, String)>| {
             ticks.windows(2).all(|pair| {

@@ -134,7 +134,7 @@ fn billed(tokens: f64, price: f64) -> Trial {
 }
 
 fn main() {
-    let months: u64 = std::env::args().nth(1).and_then(|count| count.parse().ok()).unwrap_or(2000);
+    let months: u64 = std::env::args().nth(1).and_then(|count| count.parse().ok()).unwrap_or(1000);
     println!(
         "| Month | Months with an alarm | Of those, range holds the true night |\n|---|--:|--:|"
     );

@@ -16,11 +16,15 @@ pub const LASTING: usize = 3;
 /// How many nights back each morning's test looks.
 const WINDOW: usize = 30;
 
-/// How many independent tests a month of overlapping daily looks is worth, found by simulation.
-const LOOKS: f64 = 6.0;
+/// The mornings of a month that have enough nights to test. Bonferroni's bound shares the false
+/// alarms out among them, and among each morning's splits.
+const LOOKS: f64 = (WINDOW + 1 - 2 * LASTING) as f64;
 
 /// Splits whose squared error is within this many variances of the best form a 95% set.
 const PLAUSIBLE: f64 = 7.35;
+
+/// A second shift that is not yet marked looks like lingering drift, so the allowance has a limit.
+const MOST_CARRIED_OVER: f64 = 0.5;
 
 /// Amounts that repeat exactly still get this much relative noise, so that dust is no shift.
 const LEAST_AMOUNT_NOISE: f64 = 0.002;
@@ -115,14 +119,14 @@ impl Levels {
     fn of(nights: &[Night], window: Range<usize>, measure: Measure) -> Self {
         let (start, tasks) = shared_tasks(nights, window.clone());
         let row = |night: usize| tasks.iter().map(|task| nights[night][task]).collect::<Vec<_>>();
-        let finished = |night: usize| row(night).iter().flatten().count();
-        let mut counts: Vec<usize> = (start..window.end).map(finished).collect();
+        let rows: Vec<_> = (start..window.end).map(|night| (night, row(night))).collect();
+        let finished = |(_, row): &(usize, Vec<Option<f64>>)| row.iter().flatten().count();
+        let mut counts: Vec<usize> = rows.iter().map(finished).collect();
         counts.sort_unstable();
         let usual = counts.get(counts.len() / 2).copied().unwrap_or(0).max(1);
         // A night that finished under half as many tasks as usual says too little to count.
-        let nights: Vec<usize> =
-            (start..window.end).filter(|n| finished(*n) * 2 >= usual).collect();
-        let table: Vec<_> = nights.iter().copied().map(row).collect();
+        let (nights, table): (Vec<_>, Vec<_>) =
+            rows.into_iter().filter(|row| finished(row) * 2 >= usual).unzip();
         let levels = night_effects(&table, measure).into_iter();
         let (nights, values) =
             nights.into_iter().zip(levels).filter(|(_, v)| v.is_finite()).unzip();
@@ -149,6 +153,7 @@ impl Levels {
         let best = *splits.iter().min_by(|a, b| a.squared_error.total_cmp(&b.squared_error))?;
         let (count, before) = (self.values.len() as f64, best.place as f64);
         let variance = (best.squared_error / (count - 2.0)).max(self.least_noise.powi(2));
+        let variance = variance * self.persistence(best);
         let error = (variance * (1.0 / before + 1.0 / (count - before))).sqrt();
         let student = StudentsT::new(0.0, 1.0, count - 2.0).ok()?;
         if 2.0 * student.sf(best.difference.abs() / error) >= threshold || !self.lasts(best) {
@@ -168,6 +173,19 @@ impl Levels {
             change: change(best.difference),
             bounds: (change(best.difference - reach), change(best.difference + reach)),
         })
+    }
+
+    /// How much a drift that lingers from one night to the next inflates the variance of a mean,
+    /// from the first autocorrelation of what the split leaves unexplained.
+    fn persistence(&self, split: Split) -> f64 {
+        let sides = <[_; 2]>::from(self.values.split_at(split.place));
+        let lagged = sides.iter().map(|side| {
+            let level = centre(side).0;
+            side.windows(2).map(|pair| (pair[0] - level) * (pair[1] - level)).sum::<f64>()
+        });
+        let correlation =
+            (lagged.sum::<f64>() / split.squared_error).max(0.0).min(MOST_CARRIED_OVER);
+        (1.0 + correlation) / (1.0 - correlation)
     }
 
     /// Whether enough nights after the split are nearer the new level than the old. This

@@ -69,7 +69,10 @@ impl Rows {
         let panels = Room { left: room.left + gutter, width: room.width - gutter, ..room };
         let count = self.panels.len();
         let figures = (0..count).map(|panel| self.figures_width(panel)).fold(0.0, f64::max);
-        let across = panels.across(count, figures * 1.6 + 70.0);
+        let has_spread = (0..count)
+            .flat_map(|panel| self.marks(panel))
+            .any(|mark| matches!(mark, Mark::Spread { .. }));
+        let across = panels.across(count, figures * 1.6 + if has_spread { 260.0 } else { 70.0 });
         room.stretch /= (count.div_ceil(across) * self.rows.len()).max(1) as f64;
         for first in (0..count).step_by(across) {
             let shown = first..count.min(first + across);

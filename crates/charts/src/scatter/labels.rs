@@ -67,8 +67,12 @@ fn place_all(
         });
         let (_, room, place) = options
             .filter(|(_, room, _)| area.holds(*room) && !taken.iter().any(|t| t.overlaps(*room)))
-            .min_by_key(|(ring, room, _)| {
-                ring + 2 * whiskers.iter().filter(|line| line.overlaps(*room)).count() as i32
+            .min_by_key(|(ring, room, (_, _, corner))| {
+                let crossed = |areas: &[Area], by: Area| {
+                    areas.iter().filter(|area| area.overlaps(by)).count() as i32
+                };
+                let leader = Area::between((x, y), *corner);
+                ring + 2 * crossed(&whiskers, *room) + 4 * crossed(&taken[points.len()..], leader)
             })?;
         taken.push(room);
         Some(place)

@@ -29,11 +29,13 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let points: Vec<Point> = points.collect::<Option<_>>()?;
     let frontier = frontier(&points);
     let mut title = title(&points, &frontier);
-    let metrics =
-        experiment.comparison.comparisons.iter().flat_map(|each| [each.cost(), each.success()]);
-    if frontier.len() < points.len()
-        && !metrics.flatten().any(|metric| metric.rose() || metric.fell())
-    {
+    let is_clear = |place: &usize| {
+        let candidates = experiment.comparison.comparisons.iter();
+        let mut own =
+            candidates.filter(|each| *place == 0 || each.candidate == points[*place].name);
+        own.any(|each| [each.cost(), each.success()].iter().flatten().any(|m| m.rose() || m.fell()))
+    };
+    if frontier.len() < points.len() && !frontier.iter().any(is_clear) {
         title += ", but that could be chance";
     }
     let x = match cost_noun(first) {

@@ -1,6 +1,6 @@
 //! How long requests and tasks took.
 
-use poundwise_charts::{Axis, Body, Plot, Row, Rows, Unit};
+use poundwise_charts::{Axis, Body, Mark, Plot, Row, Rows, Unit};
 use poundwise_compare::has_result;
 use poundwise_metrics::Trial;
 use poundwise_trace::Evidence;
@@ -13,6 +13,7 @@ use crate::detail::Turn;
 struct Wait {
     heading: &'static str,
     noun: &'static str,
+    metric: &'static str,
     of_turn: fn(&Turn) -> Option<f64>,
     of_trial: fn(&Trial) -> Option<f64>,
 }
@@ -21,18 +22,21 @@ const WAITS: [Wait; 3] = [
     Wait {
         heading: "To the first token",
         noun: "wait for a first token",
+        metric: "first_token_ms",
         of_turn: |turn| turn.first_token_ms,
         of_trial: |trial| trial.first_token_ms,
     },
     Wait {
         heading: "To complete a request",
         noun: "request",
+        metric: "completion_ms",
         of_turn: |turn| turn.duration_ms,
         of_trial: |trial| trial.completion_ms,
     },
     Wait {
         heading: "For a whole task",
         noun: "task",
+        metric: "duration_s",
         of_turn: |_| None,
         of_trial: |trial| Some(trial.duration_s? * 1000.0),
     },
@@ -48,7 +52,7 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     runs.retain(|(_, trial, _)| has_result(trial));
     let mut rows: Vec<Row> =
         names.iter().map(|name| Row::new(*name, palette.of(name), [])).collect();
-    let (mut panels, mut title) = (Vec::new(), None);
+    let (mut panels, mut titles) = (Vec::new(), Vec::new());
     for (index, wait) in WAITS.iter().enumerate() {
         let (mut requests, mut wholes) =
             (vec![Vec::new(); names.len()], vec![Vec::new(); names.len()]);
@@ -62,25 +66,39 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
         if marks.iter().all(Option::is_none) {
             continue;
         }
-        title =
-            finding(wait, names.iter().copied().zip(marks.iter().map(Option::as_ref))).or(title);
+        titles.extend(finding(wait, experiment, &marks));
         let means = if by_request || index == WAITS.len() - 1 { "" } else { ", each run's mean" };
         panels.push(Axis::new(format!("{}{means}", wait.heading), Unit::Millis).log());
         rows.iter_mut().zip(marks).for_each(|(row, mark)| row.marks.push(mark));
     }
     let subtitle = "Time, on log scales. The thick tick is the median (p50), the thin one p95.";
-    Some(Plot::new(title?, Body::Rows(Rows { panels, rows })).subtitle(subtitle))
+    let (_, title) = titles.into_iter().max_by_key(|(is_clear, _)| *is_clear)?;
+    Some(Plot::new(title, Body::Rows(Rows { panels, rows })).subtitle(subtitle))
 }
 
-fn finding<'a>(
-    wait: &Wait,
-    marks: impl Iterator<Item = (&'a str, Option<&'a poundwise_charts::Mark>)>,
-) -> Option<String> {
-    let (name, median, usual) = furthest_median(marks)?;
-    Some(match [median, usual].map(|time| Unit::Millis.format(time)) {
-        [median, usual] if median == usual => format!("The median {} stayed at {usual}", wait.noun),
-        [median, usual] => {
-            format!("The median {} took {median} with {name}, against {usual}", wait.noun)
-        }
-    })
+/// A title, and whether it reports a clear change. Only a clear change names a variant.
+fn finding(wait: &Wait, experiment: &Experiment, marks: &[Option<Mark>]) -> Option<(bool, String)> {
+    let candidates = experiment.comparison.comparisons.iter().zip(&marks[1..]);
+    let clear = candidates
+        .filter(|(each, _)| each.metric(wait.metric).is_some_and(|m| m.rose() || m.fell()));
+    let clear = clear.map(|(each, mark)| (each.candidate.as_str(), mark.as_ref()));
+    let write = |time: f64| Unit::Millis.format(time);
+    if let Some((name, median, usual)) =
+        furthest_median([("", marks[0].as_ref())].into_iter().chain(clear))
+    {
+        let (median, usual) = (write(median), write(usual));
+        return Some((
+            true,
+            format!("The median {} took {median} with {name}, against {usual}", wait.noun),
+        ));
+    }
+    let Some(Mark::Spread { p50, .. }) = marks[0] else { return None };
+    Some((
+        false,
+        format!(
+            "The median {} took {}, and no candidate was clearly faster or slower",
+            wait.noun,
+            write(p50)
+        ),
+    ))
 }

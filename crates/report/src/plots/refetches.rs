@@ -31,6 +31,9 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     kinds.retain(|(title, means)| {
         *title == KINDS[0].1 || means.iter().flatten().any(|mean| *mean > 0.0)
     });
+    if kinds.len() == 2 && kinds[0].1 == kinds[1].1 {
+        kinds.remove(0);
+    }
     let most = totals.iter().copied().fold(0.0, f64::max);
     let reach = if most > 0.0 { most } else { 1.0 };
     let panels = kinds

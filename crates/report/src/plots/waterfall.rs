@@ -15,7 +15,7 @@ const BUCKETS: [(&str, &str); 4] = [
 ];
 
 /// A candidate with each bucket's change, as a share of the baseline's total.
-type Steps<'a> = (&'a str, [f64; 4]);
+type Steps<'a> = (&'a Candidate, [f64; 4]);
 
 pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let in_unit = |total: &str, unit: &str| -> Vec<Steps> {
@@ -31,8 +31,8 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let (noun, all) = choices.into_iter().find(|(_, all)| !all.is_empty())?;
     let total_after = |steps: &[f64; 4], count: usize| steps[..count].iter().sum::<f64>();
     let ends = || all.iter().flat_map(|(_, steps)| (0..=4).map(|count| total_after(steps, count)));
-    let panels = all.iter().map(|(name, _)| {
-        Axis::new(*name, Unit::Change).rule(0.0, None).including(ends()).coloured(palette.of(name))
+    let panels = all.iter().map(|(Candidate { candidate: name, .. }, _)| {
+        Axis::new(name, Unit::Change).rule(0.0, None).including(ends()).coloured(palette.of(name))
     });
     let buckets = BUCKETS.iter().enumerate().map(|(index, (label, _))| {
         let step = |(_, steps): &Steps| {
@@ -61,22 +61,29 @@ fn steps<'a>(candidate: &'a Candidate, total: &str, unit: &str) -> Option<Steps<
         sums = [sums[0] + part.baseline, sums[1] + part.candidate];
     }
     let unexplained = (sums[0] - total.baseline).abs() + (sums[1] - total.candidate).abs();
-    (unexplained < total.baseline * 5e-4).then_some((&candidate.candidate, steps))
+    (unexplained < total.baseline * 5e-4).then_some((candidate, steps))
 }
 
-/// Speaks of the largest saving, or failing any, of the smallest rise.
+/// Speaks of the best change that is clear, or failing any, of the best that was seen.
 fn title(all: &[Steps], noun: &str) -> String {
     let net = |(_, steps): &Steps| steps.iter().sum::<f64>();
+    let is_unclear = |each: &Steps| !each.0.cost().is_some_and(|cost| cost.fell() || cost.rose());
     let moved = all.iter().filter(|each| net(each).abs() >= 5e-5);
-    let Some(best) = moved.min_by(|a, b| net(a).total_cmp(&net(b))) else {
+    let Some(best) =
+        moved.min_by(|a, b| (is_unclear(a).cmp(&is_unclear(b))).then(net(a).total_cmp(&net(b))))
+    else {
         return format!("The {noun} did not change");
     };
-    let (name, net) = (best.0, net(best));
+    let (name, net) = (&best.0.candidate, net(best));
     let largest =
         (0..4).max_by(|a, b| (best.1[*a] * net).total_cmp(&(best.1[*b] * net))).unwrap_or(0);
     let share = if best.1[largest] / net > 0.5 { "Most" } else { "The largest part" };
     let direction = if net < 0.0 { "drop" } else { "rise" };
     let what = if noun == "bill" { "cost" } else { noun };
     let bucket = BUCKETS[largest].0.to_lowercase();
-    format!("{share} of the {} {direction} in {what} with {name} came from {bucket}", size(net))
+    let doubt = if is_unclear(best) { ", though it could be chance" } else { "" };
+    format!(
+        "{share} of the {} {direction} in {what} with {name} came from {bucket}{doubt}",
+        size(net)
+    )
 }

@@ -98,7 +98,7 @@ fn success(trial: &Trial) -> Option<f64> {
     passed(trial).map(f64::from)
 }
 
-impl History<'_> {
+impl<'a> History<'a> {
     fn count(&self, known: impl Fn(&Trial) -> bool) -> usize {
         self.nights.iter().flat_map(Record::finished).filter(|trial| known(trial)).count()
     }
@@ -168,10 +168,10 @@ impl History<'_> {
     /// Each night's task means, with tasks numbered alike on every night.
     fn values(&self, value: impl Fn(usize, &Trial) -> Option<f64>) -> Vec<trend::Night> {
         let mut numbers = FxHashMap::default();
-        let night = |(index, record): (usize, &Record<'_>)| {
-            let tasks = record.tasks.keys().map(|(name, hash)| {
+        let night = |(index, record): (usize, &Record<'a>)| {
+            let tasks = record.tasks.keys().map(|task| {
                 let next = numbers.len();
-                *numbers.entry((name.to_string(), hash.to_string())).or_insert(next)
+                *numbers.entry(*task).or_insert(next)
             });
             tasks.zip(record.task_means(|trial| value(index, trial))).collect()
         };
