@@ -84,27 +84,37 @@ fn beside(link: &Path, target: &Path) -> Option<PathBuf> {
     Some(target.parent()?.canonicalize().ok()?.join(target.file_name()?))
 }
 
-/// The program that `name` really runs.
+/// The program that `name` really runs. A shim with nothing behind it is passed over.
 fn locate(name: &str) -> Option<PathBuf> {
-    let found = std::path::absolute(which::which(name).ok()?).ok()?;
-    let folder = found.parent()?;
+    which::which_all(name).ok()?.find_map(|found| past_shim(std::path::absolute(found).ok()?))
+}
+
+/// Each manager is told where it lives, since it would otherwise look in a home that may be fresh.
+fn past_shim(found: PathBuf) -> Option<PathBuf> {
+    let (name, folder) = (found.file_name()?.to_str()?, found.parent()?);
     let rustup = folder.join("rustup");
-    if (name.starts_with("cargo") || name.starts_with("rust")) && rustup.exists() {
-        return ask(&rustup, name).or(Some(found));
-    }
-    if folder.ends_with("shims") {
+    let mut ask = if (name.starts_with("cargo") || name.starts_with("rust")) && rustup.exists() {
+        let mut ask = Command::new(rustup);
+        let beside = folder.with_file_name("../.rustup").canonicalize().ok();
+        let home = std::env::var_os("RUSTUP_HOME").map(PathBuf::from).or(beside);
+        ask.envs(home.map(|home| ("RUSTUP_HOME", home))).env("RUSTUP_AUTO_INSTALL", "0");
+        ask
+    } else if folder.ends_with("shims") {
         // pyenv, rbenv, nodenv, asdf and mise each keep their shims in a folder of their own name.
         let home = folder.parent()?;
         let manager = home.file_name()?.to_str()?.trim_start_matches('.');
-        let manager = which::which(manager).unwrap_or_else(|_| home.join("bin").join(manager));
-        return ask(&manager, name);
-    }
-    Some(found)
-}
-
-fn ask(manager: &Path, name: &str) -> Option<PathBuf> {
-    let output = Command::new(manager).args(["which", name]).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
+        let own = home.join("bin").join(manager);
+        let mut ask = Command::new(if own.exists() { own } else { manager.into() });
+        let [root, data] =
+            ["ROOT", "DATA_DIR"].map(|end| format!("{}_{end}", manager.to_uppercase()));
+        ask.env(root, home).env(data, home);
+        ask
+    } else {
+        return Some(found);
+    };
+    let output = ask.args(["which", name]).stdin(Stdio::null()).output().ok()?;
+    let real = PathBuf::from(String::from_utf8_lossy(&output.stdout).trim());
+    (output.status.success() && real.is_file() && real != found).then_some(real)
 }
 
 fn is_system(path: &Path) -> bool {

@@ -1,1 +1,11 @@
-//! `poundwise run`.
+//! `run` and `init`. These tests need no sandbox; `scripts/real/sweeps` repeats the vital ones in one.
+#![cfg(unix)]
+
+mod faults;
+mod fixture;
+mod harness;
+mod input;
+mod money;
+mod provider;
+mod results;
+mod resume;

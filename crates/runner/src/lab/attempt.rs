@@ -313,6 +313,7 @@ impl Bench<'_> {
                     &format!("\nThe tests gave a reward of {}:\n{}", grade.reward, grade.output);
                 Ending::Failed
             }
+            Err(fault @ poundwise_tasks::Error::GradeTimeout) => Ending::Timeout(fault.to_string()),
             Err(fault) => Ending::infrastructure(fault),
         };
         self.site.flaw(&self.folder.join("reference")).await.map_or(ending, Ending::BrokenTask)

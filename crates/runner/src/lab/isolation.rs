@@ -1,6 +1,9 @@
 //! Chooses each task's sandbox, and refuses to run without one where that is not safe.
 
-use poundwise_sandbox::{Kind, Sandbox};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use poundwise_sandbox::{Exec, Kind, Sandbox, Spec, Toolchain};
 use poundwise_tasks::Task;
 
 use crate::{Error, SandboxChoice};
@@ -69,6 +72,33 @@ impl Isolation {
     /// The sandbox for one task.
     pub fn of(self, task: &Task) -> Kind {
         self.engine.filter(|_| task.needs_container()).unwrap_or(self.usual)
+    }
+
+    /// The host's programs, among these, that are missing or can't start in the usual sandbox.
+    pub(crate) async fn unusable(self, programs: BTreeSet<&String>) -> BTreeSet<String> {
+        let mut unusable = BTreeSet::new();
+        for name in programs {
+            if self.starts(name).await != Some(true) {
+                unusable.insert(name.clone());
+            }
+        }
+        unusable
+    }
+
+    /// Not every program knows `--version`, so only the shell's codes for "can't run" count.
+    async fn starts(self, program: &str) -> Option<bool> {
+        let toolchain = Toolchain::find(program)?;
+        // A full disk says nothing of the program, and must not shrink the set of tasks.
+        let (false, Ok(folder)) = (toolchain.roots.is_empty(), tempfile::tempdir()) else {
+            return Some(true);
+        };
+        let spec = Spec { toolchains: vec![toolchain], ..Spec::new(self.usual, folder.path()) };
+        let sandbox = Sandbox::start(spec).await.ok()?;
+        let exec =
+            Exec { timeout: Some(Duration::from_secs(10)), ..Exec::new([program, "--version"]) };
+        let output = sandbox.exec(exec).await;
+        sandbox.stop().await.ok()?;
+        Some(!matches!(output.ok()?.code, 126 | 127))
     }
 
     /// The container engine that works here, if one does.

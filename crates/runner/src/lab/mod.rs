@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
-use poundwise_gateway::{Budget, Gateway};
+use poundwise_gateway::{Budget, Gateway, Session, Settings, Upstreams};
 use poundwise_playback::Playback;
 use poundwise_wire::Endpoint;
 use tokio_util::sync::CancellationToken;
@@ -126,6 +126,12 @@ impl Lab {
             journal,
             cancel,
         })
+    }
+
+    /// A session on a variant's real server, with no levers and under the budget. Playback has none.
+    pub fn plain_session(&self, arm: &Arm) -> Option<Session> {
+        let endpoint = self.equipment.get(&arm.name)?.endpoint.clone()?;
+        self.gateway.session(Settings::new(Upstreams::one(endpoint))).ok()
     }
 
     /// What has been charged to the budget, earlier starts of the run included.

@@ -151,9 +151,13 @@ impl Setup {
     }
 
     async fn add_sites(&mut self, tasks: Vec<Task>) -> Result<(), Error> {
+        let on_host = tasks.iter().filter(|task| !self.isolation.of(task).is_container());
+        let unusable =
+            self.isolation.unusable(on_host.flat_map(|task| &task.toolchains).collect()).await;
         for task in tasks {
             let on_host = !self.isolation.of(&task).is_container();
-            let missing = if on_host { task.missing_toolchains() } else { Vec::new() };
+            let missing = task.toolchains.iter().filter(|name| on_host && unusable.contains(*name));
+            let missing: Vec<_> = missing.map(String::as_str).collect();
             if missing.is_empty() {
                 self.sites.push(self.site(task).await?.into());
             } else {

@@ -63,9 +63,7 @@ impl Site {
     }
 
     async fn try_solution(&self, folder: &Path) -> Option<String> {
-        let graded = async {
-            self.environment().await.map(|_| folder).map(|_| None::<poundwise_tasks::Grade>)
-        };
+        let graded = async { self.environment().await?.grade_solution(folder).await };
         let symptom = match graded.await {
             Ok(Some(grade)) if !grade.success => format!("\n{}", files::last_lines(&grade.output)),
             Ok(_) => return None,

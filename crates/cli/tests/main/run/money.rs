@@ -1,0 +1,101 @@
+//! Keys, budgets and repeats, against a provider that counts what it is asked.
+
+use super::fixture::{RUN, TWO_ARMS};
+use super::provider::{Provider, REPLY_USD};
+use crate::support::Scratch;
+
+#[test]
+fn nothing_is_spent_without_a_key_or_a_budget() {
+    let (scratch, provider) = (Scratch::new(), Provider::start(|_| 200));
+    scratch.tasks(1).experiment(&[&provider.keys(), "budget_usd = 5", TWO_ARMS]);
+    let message = scratch.refusal(&RUN);
+    assert!(message.contains("e.toml:2") && message.contains("set ANTHROPIC_API_KEY"), "{message}");
+
+    scratch.experiment(&[&provider.keyless(), TWO_ARMS]);
+    assert!(scratch.refusal(&RUN).contains("budget_usd = "));
+    scratch.experiment(&[
+        &provider.keyless().replace("sonnet", "sonet"),
+        "budget_usd = 5",
+        TWO_ARMS,
+    ]);
+    assert!(scratch.refusal(&RUN).contains("has no price"));
+    assert!(provider.requests().is_empty() && !scratch.path("out").exists());
+}
+
+#[test]
+fn a_dry_run_lists_and_prices_the_trials_and_needs_no_key() {
+    let (scratch, provider) = (Scratch::new(), Provider::start(|_| 200));
+    scratch.tasks(2).experiment(&[&provider.keys(), "repeats = 3", TWO_ARMS]);
+    let forecast = scratch.json(&["run", "e.toml", "--no-sandbox", "--dry-run"]);
+    assert_eq!(forecast["trials"].as_array().unwrap().len(), 12);
+    assert!(forecast["estimated_cost_usd"].as_f64().unwrap() > 1.0);
+    assert_eq!(forecast["plan"]["designs"][0]["ship_in_reach"], false);
+    assert!(provider.requests().is_empty() && !scratch.path("results").exists());
+}
+
+#[test]
+fn every_repeat_asks_the_model_again_and_the_key_is_written_nowhere() {
+    let (scratch, provider) = (Scratch::new(), Provider::start(|_| 200));
+    scratch
+        .tasks(1)
+        .experiment(&[&provider.keys(), "budget_usd = 20\nrepeats = 3\n[variants.base]"]);
+    let output = scratch.command(&RUN).env("ANTHROPIC_API_KEY", "dummy-key-7").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let requests = provider.requests();
+    assert!(requests.len() == 3 && requests.iter().all(|request| request.contains("dummy-key-7")));
+    assert!((scratch.total("cost_usd") - 3.0 * REPLY_USD).abs() < 1e-9);
+    for file in ["journal.jsonl", "run.json", "trials.csv", "traces/t1--base--1.json"] {
+        assert!(!scratch.read(&format!("out/{file}")).contains("dummy-key-7"));
+    }
+
+    let forecast = scratch.json(&["run", "e.toml", "--no-sandbox", "--dry-run", "--out", "next"]);
+    assert!((forecast["estimated_cost_usd"].as_f64().unwrap() - 3.0 * REPLY_USD).abs() < 1e-9);
+}
+
+#[test]
+fn the_budget_leaves_trials_unfinished_and_holds_across_a_resume() {
+    let (scratch, provider) = (Scratch::new(), Provider::start(|_| 200));
+    let experiment = |budget| {
+        scratch.experiment(&[
+            &provider.keyless(),
+            budget,
+            "jobs = 4\nrepeats = 12\n[variants.base]",
+        ])
+    };
+    experiment("budget_usd = 1.5").tasks(1);
+    assert!(scratch.sweep(3).stderr.contains("raise `budget_usd`"));
+    let paid = provider.requests().len();
+    assert!(paid > 0 && paid as f64 * REPLY_USD <= 1.5);
+    assert_eq!(
+        scratch.column("outcome").iter().filter(|outcome| *outcome == "unfinished").count(),
+        12 - paid
+    );
+
+    scratch.sweep(3);
+    assert_eq!(provider.requests().len(), paid);
+    experiment("budget_usd = 9").sweep(0);
+    assert_eq!(provider.requests().len(), 12);
+    assert!((scratch.manifest()["spent_usd"].as_f64().unwrap() - 12.0 * REPLY_USD).abs() < 1e-9);
+}
+
+#[test]
+fn a_refused_key_or_model_stops_the_run_at_once() {
+    for (status, fix) in [(401, "check the API key"), (404, "check `model`")] {
+        let (scratch, provider) = (Scratch::new(), Provider::start(move |_| status));
+        scratch.tasks(3).experiment(&[&provider.keyless(), "budget_usd = 5\njobs = 1", TWO_ARMS]);
+        let message = scratch.refusal(&RUN);
+        assert!(message.contains(fix), "{message}");
+        assert_eq!(provider.requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_rate_limit_delays_a_trial_and_does_not_fail_it() {
+    let (scratch, provider) =
+        (Scratch::new(), Provider::start(|number| if number <= 4 { 429 } else { 200 }));
+    scratch.tasks(1).write("suite/t1/environment/repo/answer", "");
+    scratch
+        .experiment(&[&provider.keyless(), "budget_usd = 5\nretries = 0\n[variants.base]"])
+        .sweep(0);
+    assert_eq!(scratch.column("outcome"), ["passed"]);
+}

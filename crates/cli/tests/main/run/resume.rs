@@ -1,0 +1,97 @@
+//! Runs that are killed, interrupted, changed or started twice.
+
+use std::process::Command;
+
+use super::fixture::{Beacon, PLAYBACK, RUN, TWO_ARMS};
+use crate::support::Scratch;
+
+/// One task whose first repeat finishes, and whose second waits at the beacon.
+fn second_trial_waits(scratch: &Scratch, beacon: &Beacon) {
+    let first = scratch.path("first");
+    let command = format!(
+        "touch answer; mkdir '{}' || {}",
+        first.display(),
+        beacon.command(&scratch.path("go"))
+    );
+    scratch
+        .task("t1", &[&command])
+        .experiment(&[PLAYBACK, "jobs = 1\nrepeats = 3\n[variants.base]"]);
+}
+
+#[test]
+fn after_kill_9_nothing_is_lost_repeated_or_left_running() {
+    let (scratch, beacon) = (Scratch::new(), Beacon::new());
+    second_trial_waits(&scratch, &beacon);
+    let mut run = scratch.start_sweep();
+    let command = beacon.wait();
+    assert!(scratch.refusal(&RUN).contains("another run is using this folder"));
+    run.kill().and(run.wait()).unwrap();
+    command.assert_dies();
+    let (journal, trace) =
+        (scratch.read("out/journal.jsonl"), scratch.read("out/traces/t1--base--1.json"));
+
+    scratch.write("go", "").sweep(0);
+    assert!(scratch.read("out/journal.jsonl").starts_with(&journal));
+    assert_eq!(scratch.read("out/traces/t1--base--1.json"), trace);
+    assert_eq!(
+        [scratch.column("outcome"), scratch.column("attempts")],
+        [["passed"; 3], ["1", "2", "1"]]
+    );
+    assert!(["lost_usd", "lost_tokens", "lost_s"].iter().all(|column| scratch.total(column) > 0.0));
+    let spent = scratch.manifest()["spent_usd"].as_f64().unwrap();
+    assert!((spent - scratch.total("cost_usd") - scratch.total("lost_usd")).abs() < 1e-9);
+    let opened: serde_json::Value = serde_json::from_str(journal.lines().next().unwrap()).unwrap();
+    assert!(!std::path::Path::new(opened["scratch"].as_str().unwrap()).exists());
+}
+
+#[test]
+fn ctrl_c_leaves_trials_unfinished_and_the_run_resumable() {
+    let (scratch, beacon) = (Scratch::new(), Beacon::new());
+    second_trial_waits(&scratch, &beacon);
+    let mut run = scratch.start_sweep();
+    let command = beacon.wait();
+    Command::new("sh").args(["-c", &format!("kill -INT {}", run.id())]).status().unwrap();
+    assert_eq!(run.wait().unwrap().code(), Some(3));
+    command.assert_dies();
+    assert_eq!(scratch.column("outcome"), ["passed", "unfinished", "unfinished"]);
+    scratch.write("go", "").sweep(0);
+}
+
+#[test]
+fn derived_files_come_back_from_the_journal_alone() {
+    let scratch = Scratch::new();
+    scratch.tasks(1).experiment(&[PLAYBACK, "[variants.base]"]).sweep(0);
+    let (rows, manifest) = (scratch.read("out/trials.csv"), scratch.manifest());
+    scratch.write("out/trials.csv", "").write("out/run.json", "");
+    scratch
+        .write("out/journal.jsonl", scratch.read("out/journal.jsonl") + "{\"at\":\"2027")
+        .sweep(0);
+    assert_eq!((scratch.read("out/trials.csv"), scratch.manifest()), (rows, manifest));
+}
+
+#[test]
+fn a_changed_task_or_variant_is_refused_by_name() {
+    let scratch = Scratch::new();
+    scratch.tasks(1).experiment(&[PLAYBACK, "[variants.base]"]).sweep(0);
+    scratch
+        .experiment(&[PLAYBACK, "repeats = 2\n[variants.base] # a comment changes nothing"])
+        .sweep(0);
+    assert_eq!(scratch.column("attempts"), ["1", "1"]);
+
+    scratch.write("suite/t1/instruction.md", "Something else.");
+    scratch.experiment(&[PLAYBACK, "repeats = 2\n[variants.base]\nhistory.mask = 2"]);
+    let message = scratch.refusal(&RUN);
+    assert!(
+        message.contains("the task `t1` has changed")
+            && message.contains("the variant `base` has changed"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_folder_of_other_files_is_left_alone() {
+    let scratch = Scratch::new();
+    scratch.tasks(1).experiment(&[PLAYBACK, TWO_ARMS]).write("out/trials.csv", "mine");
+    assert!(scratch.refusal(&RUN).contains("not a run folder"));
+    assert_eq!(scratch.read("out/trials.csv"), "mine");
+}

@@ -1,0 +1,139 @@
+"""Kills, interrupts and starves sandboxed runs. It needs process and mount namespaces of its own."""
+
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from sweep_fixtures import (
+    PLAYBACK,
+    TWO_ARMS,
+    check,
+    experiment,
+    outcomes,
+    rows,
+    task,
+    wait_until,
+    write,
+)
+
+KILLS = 50
+QUIET = subprocess.DEVNULL
+
+
+def strangers() -> list[str]:
+    """The living processes besides this one, in a namespace that holds nothing else."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if process.name != str(os.getpid()) and (line := (process / "cmdline").read_text()):
+                found.append(line)
+        except OSError:
+            continue
+    return found
+
+
+def lines_of(journal: Path, event: str) -> list[str]:
+    lines = journal.read_text(errors="replace").splitlines() if journal.exists() else []
+    return [line for line in lines if f'"event":"{event}"' in line and line.endswith("}}")]
+
+
+def suite(folder: Path, repeats: int) -> list[str]:
+    """Three tasks that pass and one that fails, each leaving a detached process behind."""
+    for number in range(4):
+        work = "touch answer" if number else "true"
+        task(folder / f"suite/t{number}", ["setsid sleep 600 >/dev/null 2>&1 &", "sleep .02", work])
+    return experiment(folder, PLAYBACK, f"repeats = {repeats}", "jobs = 3", TWO_ARMS)
+
+
+def random_kills(folder: Path) -> None:
+    command, out = suite(folder, repeats=25), folder / "out"
+    subprocess.run([*command[:-1], str(folder / "calm")], stdout=QUIET, stderr=QUIET, check=True)
+    chance, journal, seen = random.Random(1), out / "journal.jsonl", b""
+    for kill in range(KILLS):
+        run = subprocess.Popen(command, stdout=QUIET, stderr=QUIET)
+        # Most kills wait for the run to get going, and then fall at any point in a trial.
+        if kill % 5:
+            grown = len(seen) + chance.randrange(2500, 8000)
+            wait_until(lambda: journal.stat().st_size > grown, "the run works")  # noqa: B023
+        time.sleep(chance.uniform(0, 0.03) if kill else 0.5)
+        run.send_signal(signal.SIGINT if kill % 10 == 9 else signal.SIGKILL)
+        if run.wait() not in (-signal.SIGKILL, 3) or not journal.read_bytes().startswith(seen):
+            raise SystemExit(f"FAILED: kill {kill} ended with {run.returncode}, or lost lines")
+        seen = journal.read_bytes()
+        wait_until(lambda: not strangers(), "the killed run's processes are dead", 10)
+    before = [json.loads(line)["row"] for line in lines_of(journal, "finished")]
+    subprocess.run(command, stdout=QUIET, stderr=QUIET, check=True)
+
+    after = {row["source"]: row for row in rows(out)}
+    lost = sum(float(row["lost_usd"]) for row in after.values())
+    cost = sum(float(row["cost_usd"]) for row in after.values())
+    spent = json.loads((out / "run.json").read_text())["spent_usd"]
+    same = outcomes(out) == outcomes(folder / "calm")
+    check(same, f"after {KILLS} kills, {len(after)} trials match an undisturbed run")
+    check(len(lines_of(journal, "finished")) == len(after), "no trial finished twice")
+    kept = all(float(after[row["source"]]["duration_s"]) == row["duration_s"] for row in before)
+    check(before and kept, f"the {len(before)} rows finished before the last kill are unchanged")
+    check(lost > 0 and abs(spent - cost - lost) < 1e-9, "interrupted spending is counted")
+
+
+def full_disks(folder: Path) -> None:
+    """Fills the run folder's disk, and then the workspaces', while a run is under way."""
+    command, disk = suite(folder, repeats=5), folder / "disk"
+    subprocess.run(command, stdout=QUIET, stderr=QUIET, check=True)
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], check=True)
+    for what, out, temporary in [("results", disk / "a", folder), ("work", folder / "b", disk)]:
+        again, env = [*command[:-1], str(out)], os.environ | {"TMPDIR": str(temporary)}
+        run = subprocess.Popen(again, env=env, stdout=QUIET, stderr=subprocess.PIPE, text=True)
+        wait_until(lambda: lines_of(out / "journal.jsonl", "finished"), "a trial ends")  # noqa: B023
+        subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=64k"], stderr=QUIET)
+        said = run.communicate()[1]
+        check(run.returncode == 3 and "resume" in said, f"a full disk of {what} stops the run")
+        (disk / "filler").unlink()
+        subprocess.run(again, env=env, stdout=QUIET, stderr=QUIET, check=True)
+        check(outcomes(out) == outcomes(folder / "out"), "and it resumes to the same outcomes")
+        check(all((out / row["source"]).is_file() for row in rows(out)), "with every trace")
+    subprocess.run(["umount", disk], check=True)
+
+
+def isolation(folder: Path) -> None:
+    """An outside agent reaches the gateway, and not a port, file or variable of the host's."""
+    secret = Path.home() / "secret"
+    write(secret, "dummy")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        hidden = [secret, folder / "suite/t/tests/test.sh", folder / "suite/t/solution", "/tests"]
+        write(
+            folder / "agent.sh",
+            f"""#!/bin/bash
+body='{{"model":"claude-sonnet-4-6","max_tokens":9,"messages":[{{"role":"user","content":"Hi"}}]}}'
+exec 3<>/dev/tcp/127.0.0.1/${{ANTHROPIC_BASE_URL##*:}}
+printf '%s\\r\\n' 'POST /v1/messages HTTP/1.0' "x-api-key: $ANTHROPIC_API_KEY" \\
+    'anthropic-version: 2023-06-01' "content-length: ${{#body}}" '' >&3
+printf %s "$body" >&3
+cat <&3
+for path in {" ".join(f"'{path}'" for path in hidden)}; do [ ! -e "$path" ] || exit; done
+! env | grep dummy && ! echo >/dev/tcp/127.0.0.1/{server.getsockname()[1]} && touch answer
+""",
+        )
+        task(folder / "suite/t", [])
+        command = experiment(folder, PLAYBACK, 'agent.command = ["./agent.sh"]', "[variants.base]")
+        env = os.environ | {"ANTHROPIC_API_KEY": "dummy"}
+        subprocess.run(command, env=env, stdout=QUIET, stderr=QUIET, check=True)
+    [row] = rows(folder / "out")
+    check((row["outcome"], row["requests"]) == ("passed", "1"), "the gateway is the only way out")
+
+
+if __name__ == "__main__":
+    scratch = Path(sys.argv[1])
+    (scratch / "tmp").mkdir()
+    os.environ["TMPDIR"] = str(scratch / "tmp")
+    for scenario in (isolation, full_disks, random_kills):
+        scenario(scratch / scenario.__name__)
+    left = [path.name for path in (scratch / "tmp").iterdir() if any(path.iterdir())]
+    check(not strangers() and not left, f"no process or workspace is left {left or ''}")
