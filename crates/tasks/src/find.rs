@@ -6,10 +6,31 @@ use std::path::{Path, PathBuf};
 use globset::Glob;
 use poundwise_present::text::nearest;
 
-use crate::{Error, Task};
+use crate::{Error, Task, bundled, files};
 
 /// How far below a named folder tasks are looked for. Harbor's download cache is the deepest.
 const DEPTH: usize = 4;
+
+/// The tasks that a command line names, or the bundled ones if it names none.
+pub struct Selection {
+    /// The tasks, in order.
+    pub tasks: Vec<Task>,
+    /// Where the bundled tasks are kept for as long as this lives.
+    pub(crate) unpacked: Option<tempfile::TempDir>,
+}
+
+impl Selection {
+    /// Loads the tasks at `paths`, relative to the working folder.
+    pub fn new(paths: &[PathBuf]) -> Result<Self, Error> {
+        if !paths.is_empty() {
+            return Ok(Self { tasks: find(paths, Path::new(""))?, unpacked: None });
+        }
+        let folder = files::scratch()?;
+        let tasks =
+            bundled::write_to(folder.path())?.iter().map(Task::load).collect::<Result<_, _>>()?;
+        Ok(Self { tasks, unpacked: Some(folder) })
+    }
+}
 
 /// Loads the tasks that `patterns` name, relative to `base`, each once and in order.
 ///

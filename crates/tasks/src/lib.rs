@@ -34,7 +34,7 @@ mod workspace;
 pub use config::McpServer;
 pub use environment::Environment;
 pub use error::Error;
-pub use find::find;
+pub use find::{Selection, find};
 pub use grade::Grade;
 pub use listing::Listing;
 pub use task::Task;

@@ -7,7 +7,7 @@ use poundwise_present::text::shorten;
 use poundwise_present::{Document, Table};
 use serde::Serialize;
 
-use crate::Task;
+use crate::{Selection, Task};
 
 /// Tasks, and what each needs.
 #[derive(Debug, Serialize)]
@@ -32,13 +32,13 @@ struct Entry {
 }
 
 impl Listing {
-    /// Describes `tasks`. Their paths are left out unless they are `lasting`.
-    pub fn new(tasks: &[Task], lasting: bool) -> Self {
+    /// Describes the selected tasks.
+    pub fn new(selection: &Selection) -> Self {
         let entry = |task: &Task| Entry {
             suite: task.suite.clone(),
             name: task.name.clone(),
             description: description(task),
-            path: lasting.then(|| task.dir.clone()),
+            path: selection.unpacked.is_none().then(|| task.dir.clone()),
             hash: task.hash.clone(),
             bundled: task.is_bundled(),
             playback: task.playback_file().is_some(),
@@ -48,7 +48,7 @@ impl Listing {
             missing_toolchains: task.missing_toolchains(),
             unsupported: task.unsupported.clone(),
         };
-        Self(tasks.iter().map(entry).collect())
+        Self(selection.tasks.iter().map(entry).collect())
     }
 
     /// The list as a table, and below it what stands in any task's way.

@@ -109,6 +109,12 @@ impl<'a> Mine<'a> {
                 "this folder is not empty; remove it, or name another with --out",
             ));
         }
+        if options.image.is_some() && !options.kind.is_container() {
+            return Err(Error::invalid(
+                "--image",
+                format!("it needs podman or Docker; {}", Kind::Podman.install_hint()),
+            ));
+        }
         let stack = Stack::of(options);
         let missing = stack.toolchains.iter().find(|name| Toolchain::find(name).is_none());
         if let Some(name) = missing.filter(|_| !options.kind.is_container()) {

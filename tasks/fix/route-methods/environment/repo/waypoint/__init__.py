@@ -1,0 +1,5 @@
+"""A small request router."""
+
+from .router import Response, Router
+
+__all__ = ["Response", "Router"]

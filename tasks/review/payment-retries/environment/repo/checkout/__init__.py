@@ -1,0 +1,1 @@
+"""Takes payment for orders."""

@@ -1,0 +1,1 @@
+"""Each function takes the HTTP client that it should use."""
