@@ -52,7 +52,8 @@ def start_cluster(home: Path) -> subprocess.Popen[bytes]:
     """Returns the second node, whose processes all die with it as a real node's would."""
     socket.sethostname("localhost")
     # The resolver gives Slurm no IPv4 address unless some interface besides loopback has one.
-    subprocess.run("ip link add a type veth peer b; ip address add 192.0.2.1/32 dev a", shell=True)
+    subprocess.run("ip link add name left type veth peer name right".split(), check=True)
+    subprocess.run("ip address add 192.0.2.1/32 dev left".split(), check=True)
     write(home / "slurm.conf", CONFIGURATION.format(home=home))
     (home / "key").write_bytes(os.urandom(128))
     os.environ["SLURM_CONF"] = str(home / "slurm.conf")
@@ -87,7 +88,8 @@ def a_node_dies(folder: Path, node: subprocess.Popen[bytes]) -> None:
         victim.wait()
 
     resumed = subprocess.run(command, capture_output=True, text=True)
-    check(resumed.returncode == 0, f"the sweep outlives a node and its follower\n{resumed.stderr}")
+    sys.stderr.write(resumed.stderr if resumed.returncode else "")
+    check(resumed.returncode == 0, "the sweep outlives a node and its follower")
     check(resumed.stderr.count("Submitted 1 shard") == 1, "only the dropped shard is resubmitted")
     check("down" in ask("sinfo", "-h", "-n", "n2", "-o", "%t"), "Slurm found the node dead itself")
     check(outcomes(out) == outcomes(folder / "calm"), "each trial is there once, as on one machine")
@@ -96,9 +98,11 @@ def a_node_dies(folder: Path, node: subprocess.Popen[bytes]) -> None:
     check(later["comparisons"] == json.loads(resumed.stdout)["comparisons"], "compare agrees")
 
 
-def one_budget(folder: Path) -> None:
+def one_budget(folder: Path, calm: Path) -> None:
     """Neither shard's half covers one request's worst case, but the whole covers several trials."""
-    budget = 0.55
+    entries = map(json.loads, (calm / "journal.jsonl").read_text().splitlines())
+    worst_case = max(entry["usd"] for entry in entries if entry["event"] == "reserved")
+    budget = round(worst_case + 4 * float(rows(calm)[0]["cost_usd"]), 3)
     command = [*suite(folder, budget), "--slurm", "--shards", "2"]
     run = subprocess.run(command, capture_output=True, text=True)
     spent = json.loads((folder / "out/run.json").read_text())["spent_usd"]
@@ -110,4 +114,4 @@ def one_budget(folder: Path) -> None:
 if __name__ == "__main__":
     scratch = Path(sys.argv[1])
     a_node_dies(scratch / "a sweep", start_cluster(scratch / "cluster"))
-    one_budget(scratch / "budget")
+    one_budget(scratch / "budget", scratch / "a sweep/calm")
