@@ -71,7 +71,9 @@ fn the_command_never_sees_a_key_that_the_gateway_holds() {
 #[test]
 fn bad_input_is_refused_before_the_command_runs() {
     let scratch = Scratch::new();
-    scratch.write("playback.toml", SCRIPT).write("files.toml", "files.\"AGENTS.md\" = \"Hi.\"");
+    scratch
+        .write("playback.toml", SCRIPT)
+        .write("files.toml", "files.\"AGENTS.md\" = \"playback.toml\"");
     let cases: [(&[&str], &str); 5] = [
         (&["--playback", ".", "--variant", "inline-background"], "background.delivery"),
         (&["--playback", ".", "--variant", "files.toml"], "`files`"),
