@@ -151,7 +151,11 @@ impl Sequence {
                 drawing.dashes((x, top - 8.0), (x, track.area.bottom), colour);
             }
         }
-        let labels = strip.flags.iter().map(|flag| (x(flag), flag.label.clone()));
+        // A finding's label must not be crowded out by an explanation's.
+        let findings: Vec<f64> = strip.flags.iter().filter(|flag| flag.strong).map(x).collect();
+        let has_room =
+            |flag: &&Flag| flag.strong || findings.iter().all(|at| (at - x(flag)).abs() > 60.0);
+        let labels = strip.flags.iter().filter(has_room).map(|flag| (x(flag), flag.label.clone()));
         drawing.label_row(labels, top - 25.0, limits, Font { colour: Colour::INK, ..Font::SMALL });
     }
 

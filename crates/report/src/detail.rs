@@ -6,9 +6,12 @@ use std::path::Path;
 
 use poundwise_billing::Prices;
 use poundwise_billing::cache::{ColdStart, HitRates, cold_starts};
+use poundwise_metrics::explain::{PromptParts, prompt_parts};
 use poundwise_metrics::refetch;
 use poundwise_present::text::shorten;
-use poundwise_trace::{Block, Labels, Request, Text, Thread, ToolCall, ToolResult, Trace, read};
+use poundwise_trace::{
+    Block, Evidence, Labels, Request, Text, Thread, ToolCall, ToolResult, Trace, read,
+};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -24,6 +27,10 @@ pub struct Detail {
     pub(crate) steps: Vec<Step>,
     pub(crate) turns: Vec<Turn>,
     pub(crate) hit_rates: HitRates,
+    pub(crate) evidence: Evidence,
+    /// The main thread's prompts and cold starts.
+    pub(crate) prompts: PromptParts,
+    pub(crate) cold_starts: Vec<ColdStart>,
 }
 
 /// One request.
@@ -74,19 +81,37 @@ impl Detail {
             steps: Vec::new(),
             turns: Vec::new(),
             hit_rates: HitRates::default(),
+            evidence: trace.evidence,
+            prompts: trace.threads.first().map(prompt_parts).unwrap_or_default(),
+            cold_starts: Vec::new(),
         };
         for (index, thread) in trace.threads.iter().enumerate() {
             if index > 0 {
                 let role = thread.role.as_deref().unwrap_or_default();
                 detail.push_words("Subagent begins", role);
             }
-            detail.add_steps(thread, &cold_starts(thread, prices));
+            let cold = cold_starts(thread, prices);
+            detail.add_steps(thread, &cold);
+            if index == 0 {
+                detail.cold_starts = cold;
+            }
             if !trace.unmetered {
                 detail.hit_rates.add_thread(thread);
                 thread.requests.iter().for_each(|request| detail.add_turn(request));
             }
         }
         detail
+    }
+
+    /// The main thread's prompts, all added up.
+    pub(crate) fn prompt_tokens(&self) -> f64 {
+        self.prompts.requests.iter().flatten().sum()
+    }
+
+    /// The end of the log's path.
+    pub(crate) fn short_name(&self) -> &str {
+        let start = self.source.rmatch_indices(['/', '\\']).nth(1).map_or(0, |(at, _)| at + 1);
+        &self.source[start..]
     }
 
     fn add_turn(&mut self, request: &Request) {
@@ -105,11 +130,7 @@ impl Detail {
             .iter()
             .map(|found| (found.call_id.as_str(), found.kind.description()))
             .collect();
-        let results = thread.blocks().filter_map(|block| match block {
-            Block::Result(result) => Some((result.call_id.as_str(), result)),
-            _ => None,
-        });
-        let results: FxHashMap<_, _> = results.collect();
+        let results = thread.results();
         let mut cold = cold.iter().peekable();
         for (index, request) in thread.requests.iter().enumerate() {
             // After an edit of history, the input repeats what earlier steps already showed.

@@ -27,6 +27,7 @@
 mod detail;
 mod error;
 mod experiment;
+mod explain;
 mod folder;
 mod material;
 mod options;
@@ -41,6 +42,7 @@ use std::path::{Path, PathBuf};
 pub use detail::{Detail, read_details};
 pub use error::Error;
 pub use experiment::Experiment;
+pub use explain::write_explain;
 pub use material::Material;
 pub use options::{Options, parse_size, parse_title};
 pub use poundwise_charts::Size;

@@ -33,8 +33,9 @@ fn document(experiments: &[Experiment], options: &Options, shown: usize) -> Docu
         experiment.comparison.comparisons.iter().map(move |each| (named(each), each))
     });
     let candidates: Vec<_> = candidates.collect();
-    let mut table =
-        Table::new(["Candidate", "Verdict", "Tasks", "Cost", "Success"]).numeric_from(2);
+    let online = candidates.iter().all(|(_, each)| each.online.is_some());
+    let units = if online { "Users" } else { "Tasks" };
+    let mut table = Table::new(["Candidate", "Verdict", units, "Cost", "Success"]).numeric_from(2);
     for (name, each) in candidates.iter().take(shown) {
         let (tasks, verdict) = (number::count(each.tasks as f64), each.verdict.to_string());
         let unit = if each.judged_on == "total_tokens" { " in tokens" } else { "" };
@@ -55,7 +56,6 @@ fn document(experiments: &[Experiment], options: &Options, shown: usize) -> Docu
             words::evidence(experiments)
         )))
         .table(table)
-        .paragraph("Changes are per task, with 95% intervals.")
         .list(candidates.iter().take(shown).map(|(_, each)| short(each.summary.clone())));
     if candidates.len() > shown {
         document.paragraph(format!("index.html has {} more.", candidates.len() - shown));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use poundwise_billing::Prices;
-use poundwise_compare::compare;
+
 use poundwise_report::{Material, Options, Size};
 
 use crate::exit::Exit;
@@ -71,8 +71,7 @@ impl PlotArgs {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let prices = Prices::load(args.compare.arms.prices.as_deref())?;
     let read = |paths: &[PathBuf]| -> anyhow::Result<Material> {
-        let loaded = args.compare.load(paths)?;
-        let comparison = compare(&loaded.trials, &loaded.options)?;
+        let (loaded, comparison) = args.compare.compare(paths)?;
         Ok(Material::new(paths, loaded, comparison, &prices, args.page.transcripts))
     };
     let together = if args.experiments { 1 } else { args.sources.len() };

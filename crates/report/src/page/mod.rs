@@ -60,15 +60,14 @@ pub(crate) fn report(
     render("report.html", &page)
 }
 
-/// A page of figures over a document.
+/// A page of figures, between a lead and a document.
 pub(crate) fn figures(
     title: &str,
-    context: &str,
+    lead: &Document,
     figures: &[Figure],
     document: &Document,
 ) -> Result<String, Error> {
-    let page =
-        json!({ "title": title, "context": context, "figures": figures, "document": document });
+    let page = json!({ "title": title, "lead": lead, "figures": figures, "document": document });
     render("figures.html", &page)
 }
 

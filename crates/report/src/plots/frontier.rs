@@ -2,6 +2,7 @@
 
 use poundwise_charts::{Axis, Body, Cloud, Estimate, Plot, Point, Scatter, Unit};
 use poundwise_present::number;
+use poundwise_stats::rate::wilson;
 use poundwise_stats::{MIN_UNITS, mean};
 
 use super::{Palette, cost_noun};
@@ -58,15 +59,16 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     Some(plot)
 }
 
-/// Wilson's interval, with the task as the unit. Repeats make it conservative.
+/// Wilson's interval, with the task as the unit. Repeats give a fraction of a pass, which is
+/// rounded outwards.
 fn rate(successes: &[f64]) -> Option<Estimate> {
-    const Z: f64 = 1.959_964;
-    let (value, count) = (mean::mean(successes.iter().copied())?, successes.len() as f64);
-    let pull = Z * Z / count;
-    let centre = (value + pull / 2.0) / (1.0 + pull);
-    let reach = Z * ((value * (1.0 - value) + pull / 4.0) / count).sqrt() / (1.0 + pull);
-    let bounds = ((centre - reach).max(0.0), (centre + reach).min(1.0));
-    Some(Estimate { value, bounds: (successes.len() >= MIN_UNITS).then_some(bounds) })
+    let (passes, tasks) = (successes.iter().sum::<f64>(), successes.len());
+    let [low, _] = wilson((passes + 1e-9).floor() as usize, tasks)?;
+    let [_, high] = wilson((passes - 1e-9).ceil() as usize, tasks)?;
+    Some(Estimate {
+        value: passes / tasks as f64,
+        bounds: (tasks >= MIN_UNITS).then_some((low, high)),
+    })
 }
 
 /// The points that no other beats, cheapest first.

@@ -4,13 +4,16 @@ mod cache;
 mod forest;
 mod frontier;
 mod latency;
+mod online;
 mod paired;
 mod per_call;
+pub(crate) mod prompt_parts;
 mod refetches;
 mod turns;
 mod waterfall;
 
 use poundwise_charts::{Colour, Estimate, Mark, Plot, Size};
+use poundwise_stats::clustered::quantile;
 use poundwise_trace::Evidence;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -56,13 +59,13 @@ pub(crate) fn of(experiments: &[Experiment], palette: &Palette) -> Vec<(&'static
         return forest.map(|plot| (IN_REPORTS[0], plot)).into_iter().collect();
     };
     let plots = [
-        forest,
+        online::plot(experiment, palette).or(forest),
         per_call::plot(experiment, palette),
         waterfall::plot(experiment, palette),
         refetches::plot(experiment, palette),
         frontier::plot(experiment, palette),
         paired::plot(experiment, palette),
-        None,
+        prompt_parts::of_largest_change(experiment),
         cache::plot(experiment, palette),
         turns::plot(experiment, palette),
         latency::plot(experiment, palette),
@@ -133,12 +136,7 @@ fn interval(estimate: poundwise_stats::Estimate) -> Mark {
 fn spread(mut values: Vec<f64>) -> Option<Mark> {
     values.retain(|value| value.is_finite() && *value > 0.0);
     values.sort_unstable_by(f64::total_cmp);
-    let quantile = |share: f64| {
-        let place = share * values.len().checked_sub(1)? as f64;
-        let (below, above) = (values[place.floor() as usize], values[place.ceil() as usize]);
-        Some(below + (above - below) * place.fract())
-    };
-    let (p50, p95) = (quantile(0.5)?, quantile(0.95)?);
+    let (p50, p95) = (quantile(&values, 0.5)?, quantile(&values, 0.95)?);
     Some(Mark::Spread { values, p50, p95 })
 }
 

@@ -14,7 +14,7 @@ impl Trend {
     /// The answer, then each variant's state, its shifts and what else changed.
     pub fn document(&self) -> Document {
         let mut document = Document::default();
-        document.heading(self.headline()).append(self.details());
+        document.heading(self.headline()).append(self.findings()).append(self.details());
         document
     }
 
@@ -47,12 +47,17 @@ impl Trend {
         }
     }
 
-    pub(super) fn details(&self) -> Document {
+    pub(super) fn findings(&self) -> Document {
         let mut document = Document::default();
         for (series, shift) in self.shifts() {
             let tone = if shift.regression { Tone::Bad } else { Tone::Good };
             document.finding(tone, self.sentence(series, shift));
         }
+        document
+    }
+
+    pub(super) fn details(&self) -> Document {
+        let mut document = Document::default();
         let header = ["Variant", "Nights", "Latest", "Tasks", "Cost per task", "Success", "Shifts"];
         let mut table = Table::new(header).numeric_from(1);
         for series in &self.series {

@@ -159,8 +159,8 @@ impl Trend {
     pub fn write(&self, dir: &Path, options: &Options) -> Result<PathBuf, Error> {
         let figures =
             plots::render(Vec::from_iter(self.plot().map(|plot| (TREND, plot))), options)?;
-        let title = options.page_title(self.headline());
-        let page = page::figures(&title, "Nightly trend", &figures, &self.details())?;
+        let title = options.page_title("Nightly trend".into());
+        let page = page::figures(&title, &self.findings(), &figures, &self.details())?;
         let folder = Folder { dir, page: "trend.html", plots: &[TREND] };
         folder.write(&page, &figures, &[("trend.md", &self.document().to_markdown())])
     }

@@ -1,0 +1,139 @@
+//! What each prompt of a run was made of, request by request, with cold starts flagged.
+
+use std::collections::BTreeMap;
+
+use poundwise_charts::{Axis, Body, Colour, Flag, Plot, Sequence, Series, Strip, Unit};
+use poundwise_compare::has_result;
+use poundwise_metrics::explain::Part;
+use poundwise_present::number;
+
+use crate::{Detail, Experiment};
+
+/// Further parts are drawn as one, since more colours could not be told apart.
+const MOST_PARTS: usize = 8;
+
+/// Further cold starts are flagged, but not described.
+const MOST_DESCRIBED: usize = 6;
+
+/// The two runs of the task on which a candidate's cost differed most from the baseline's.
+pub(super) fn of_largest_change(experiment: &Experiment) -> Option<Plot> {
+    let names = experiment.variants();
+    let mut by_task: BTreeMap<_, BTreeMap<usize, (f64, &Detail)>> = BTreeMap::new();
+    for (place, trial, detail) in experiment.runs() {
+        let detail = detail.filter(|detail| has_result(trial) && detail.prompt_tokens() > 0.0);
+        if let Some(run) = trial.cost_usd.or(trial.total_tokens).zip(detail) {
+            let task = trial.task.as_deref().unwrap_or(&trial.source);
+            by_task.entry((task, &trial.suite)).or_default().entry(place).or_insert(run);
+        }
+    }
+    let pairs = by_task.iter().flat_map(|((task, _), runs)| {
+        let baseline = runs.get(&0);
+        runs.range(1..).filter_map(move |(place, run)| Some((*task, *place, baseline?, run)))
+    });
+    let (task, place, baseline, candidate) =
+        pairs.max_by(|a, b| (a.3.0 - a.2.0).abs().total_cmp(&(b.3.0 - b.2.0).abs()))?;
+    let plot = of_runs(&[(names[0], baseline.1), (names[place], candidate.1)])?;
+    let subtitle = format!("{} One run each of {task}, where cost differed most.", plot.subtitle);
+    Some(plot.subtitle(subtitle))
+}
+
+/// One panel per run, on one scale. The title speaks of the first.
+pub(crate) fn of_runs(runs: &[(&str, &Detail)]) -> Option<Plot> {
+    let shown = largest_parts(runs.iter().map(|(_, detail)| *detail));
+    let requests = runs.iter().flat_map(|(_, detail)| &detail.prompts.requests);
+    let tallest = requests.map(|parts| parts.iter().sum()).fold(0.0, f64::max);
+    let strips = runs.iter().map(|(name, detail)| {
+        let steps = (1..=detail.prompts.requests.len()).map(|number| number.to_string()).collect();
+        let axis = Axis::new("Prompt tokens", Unit::Count).including([tallest]);
+        let flags = detail.cold_starts.iter();
+        let flags =
+            flags.map(|start| Flag { step: start.request, label: "cold".into(), strong: true });
+        Strip { flags: flags.collect(), ..Strip::new(*name, axis, steps, series(detail, &shown)) }
+    });
+    let strips: Vec<Strip> = strips.collect();
+    let mut legend: Vec<(String, Colour)> = Vec::new();
+    for place in 0..=shown.len() {
+        let mut alike = strips.iter().map(|strip| &strip.series[place]);
+        let used = alike.find(|series| series.values.iter().flatten().any(|tokens| *tokens > 0.0));
+        legend.extend(used.map(|series| (series.name.clone(), series.colour)));
+    }
+    let body =
+        Body::Sequence(Sequence { step_title: "Request".into(), stacked: true, across: 2, strips });
+    let notes = runs.iter().filter_map(|(name, detail)| cold_note(name, detail)).collect();
+    let subtitle = "The main conversation's prompts. Their sizes are as recorded, and the split is an estimate.";
+    Some(Plot { legend, notes, ..Plot::new(title(runs)?, body).subtitle(subtitle) })
+}
+
+/// Each part's tokens over all the requests of some runs, largest first.
+fn totals<'a>(runs: impl IntoIterator<Item = &'a Detail>) -> Vec<(&'a Part, f64)> {
+    let mut totals = BTreeMap::new();
+    for prompts in runs.into_iter().map(|detail| &detail.prompts) {
+        for (part, tokens) in
+            prompts.requests.iter().flat_map(|parts| prompts.parts.iter().zip(parts))
+        {
+            *totals.entry(part).or_insert(0.0) += tokens;
+        }
+    }
+    let mut totals = Vec::from_iter(totals);
+    totals.sort_by(|a, b| b.1.total_cmp(&a.1));
+    totals
+}
+
+/// The parts that get a colour, in the order of a prompt.
+fn largest_parts<'a>(runs: impl Iterator<Item = &'a Detail>) -> Vec<&'a Part> {
+    let mut parts: Vec<&Part> =
+        totals(runs).into_iter().take(MOST_PARTS).map(|(part, _)| part).collect();
+    parts.sort();
+    parts
+}
+
+/// A series for each shown part, and a last one for all the others.
+fn series(detail: &Detail, shown: &[&Part]) -> Vec<Series> {
+    let prompts = &detail.prompts;
+    let one = |(place, wanted): (usize, Option<&Part>)| {
+        let belongs =
+            |part: &Part| wanted.map_or_else(|| !shown.contains(&part), |wanted| part == wanted);
+        let tokens = |parts: &Vec<f64>| {
+            let own = prompts.parts.iter().zip(parts).filter(|(part, _)| belongs(part));
+            Some(own.fold(0.0, |sum, (_, tokens)| sum + tokens).round())
+        };
+        Series {
+            name: wanted.map_or_else(|| "everything else".to_owned(), Part::to_string),
+            colour: Colour::part(wanted.map_or(MOST_PARTS, |_| place)),
+            values: prompts.requests.iter().map(tokens).collect(),
+        }
+    };
+    shown.iter().copied().map(Some).chain([None]).enumerate().map(one).collect()
+}
+
+fn title(runs: &[(&str, &Detail)]) -> Option<String> {
+    let (name, first) = runs.first()?;
+    let (part, tokens) = totals([*first]).into_iter().next().filter(|(_, tokens)| *tokens > 0.0)?;
+    let subject = match part {
+        Part::Tools => "Tool definitions".to_owned(),
+        Part::System => "The system prompt".to_owned(),
+        Part::ToolsAndSystem => "Tools and the system prompt".to_owned(),
+        Part::User => "The user's messages".to_owned(),
+        Part::Assistant => "The model's own replies".to_owned(),
+        Part::Results(tool) => format!("Results from {tool}"),
+        Part::Unlogged => "Content that the log lacks".to_owned(),
+    };
+    let share = number::percent(tokens / first.prompt_tokens());
+    let whose = if runs.len() > 1 { format!(" in {name}") } else { String::new() };
+    let cold = match first.cold_starts.len() {
+        0 => String::new(),
+        count => format!(", and {} started cold", number::counted(count, "request")),
+    };
+    Some(format!("{subject} made up {share} of all prompt tokens{whose}{cold}"))
+}
+
+fn cold_note(name: &str, detail: &Detail) -> Option<String> {
+    let starts = detail.cold_starts.iter().take(MOST_DESCRIBED).map(|start| {
+        let price =
+            start.cost_usd.map(|cost| format!(", {}", number::usd(cost))).unwrap_or_default();
+        format!("request {} ({}{price})", start.request + 1, start.cause.describe())
+    });
+    let rest = detail.cold_starts.len().checked_sub(MOST_DESCRIBED).filter(|rest| *rest > 0);
+    let starts: Vec<String> = starts.chain(rest.map(|rest| format!("and {rest} more"))).collect();
+    (!starts.is_empty()).then(|| format!("Cold starts in {name}: {}.", starts.join(", ")))
+}
