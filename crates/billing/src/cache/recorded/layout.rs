@@ -67,7 +67,7 @@ fn first(request: &Request, circumstances: Circumstances) -> Step<'_> {
     // What a first request reads is the prefix that it shares with other conversations.
     let system_end = Some(request.usage.cache_read).filter(|read| (1..head).contains(read));
     let system_end = system_end.unwrap_or(head);
-    let tool_share = if system > 0.0 { tools / (tools + system) } else { 1.0 };
+    let tool_share = if system > 0.0 { tools / (tools + system) } else { 0.0 };
     let tools_end = ((head as f64 * tool_share) as u64).min(system_end);
     let unlogged = |end| Part { block: None, role: Role::User, blocks: 0, end };
     share_out(&mut parts, head, request);

@@ -1,0 +1,51 @@
+//! How much a variant changes the tools and the system prompt.
+
+use poundwise_billing::cache::Walk;
+use poundwise_trace::{Edit, Setup};
+
+use super::recording::Recorded;
+use crate::Contender;
+
+/// Tokens that leave one slot of the prompt's head, and tokens that join it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Swap {
+    pub removed: u64,
+    pub added: u64,
+}
+
+/// A [`Swap`] for each of the slots up to [`Walk::OPENING`].
+pub(super) type Head = [Swap; Walk::OPENING + 1];
+
+/// What `prompt.replace` changes, or else `prompt.remove_tokens`, which is about the main thread.
+pub(super) fn reword(
+    head: &mut Head,
+    setup: Option<&Setup>,
+    thread: &Recorded,
+    contender: &Contender,
+) {
+    let edits = setup.map(|setup| contender.levers.prompt_edits(setup)).unwrap_or_default();
+    for (edit, setup) in edits.iter().zip(setup.into_iter().cycle()) {
+        let (slot, old, new) = match edit {
+            Edit::System { index, text } => (Walk::SYSTEM, setup.system.get(*index), text),
+            Edit::Description { tool, text } => {
+                let mut loaded = setup
+                    .tools
+                    .iter()
+                    .filter(|each| !each.deferred && !contender.levers.defers(&each.name));
+                (
+                    Walk::TOOLS,
+                    loaded.find(|each| each.name == *tool).map(|each| &each.description),
+                    text,
+                )
+            }
+            _ => continue,
+        };
+        if let Some(old) = old {
+            head[slot].removed += thread.counter().text(old);
+            head[slot].added += thread.counter().text(new);
+        }
+    }
+    if edits.is_empty() && thread.is_main {
+        head[Walk::SYSTEM].removed += contender.variant.prompt.remove_tokens.unwrap_or(0);
+    }
+}

@@ -1,0 +1,177 @@
+//! Deferred tools: what leaves the prompt, what takes its place, and the searches that follow.
+//!
+//! Nothing here is fitted to an outcome. The model is the least that the mechanism requires: one
+//! search, which succeeds, before each reply that first calls a deferred tool.
+
+use poundwise_billing::cache::Walk;
+use poundwise_billing::{ModelName, tokens};
+use poundwise_trace::{Provider, ToolDef, ToolKind};
+use poundwise_variant::{Lever, Search};
+use rustc_hash::FxHashSet;
+
+use super::course::{Detour, Exchange};
+use super::head::Head;
+use super::recording::{Recorded, calls};
+use crate::Contender;
+
+/// A search by words returns this many tools, on the providers' servers and in VS Code.
+const RESULTS_PER_SEARCH: usize = 5;
+/// Assumed sizes, for what no log shows: the search tool's definition, and for a log that does not
+/// even name its tools, one definition and one name.
+const SEARCH_TOOL_TOKENS: u64 = 200;
+const USUAL_TOOL_TOKENS: u64 = 350;
+const USUAL_NAME_TOKENS: u64 = 12;
+
+/// How deferred tools are announced and found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Finder {
+    /// The provider searches by words. Anthropic shows nothing of a deferred tool.
+    Server,
+    /// The harness lists the names in the system prompt, and searches by words or meaning.
+    Client,
+    /// Claude Code lists the names in the first message, after the prefix that conversations
+    /// share, and the model asks for the ones it wants by name.
+    ByName,
+}
+
+/// The tools that a variant defers in one thread.
+pub(super) struct Deferral<'r, 'a> {
+    thread: &'r Recorded<'a>,
+    contender: &'r Contender,
+    finder: Finder,
+}
+
+/// The deferred tools at one point in a thread.
+struct Shelf<'a> {
+    /// Empty if the log has no list of tools.
+    tools: Vec<&'a ToolDef>,
+    count: usize,
+    tokens: u64,
+}
+
+impl<'r, 'a> Deferral<'r, 'a> {
+    pub fn new(
+        thread: &'r Recorded<'a>,
+        contender: &'r Contender,
+        agent: Option<&str>,
+    ) -> Option<Self> {
+        let finder = match contender.variant.tools.search {
+            Some(Search::ClientBm25 | Search::ClientEmbedding) => Finder::Client,
+            None if agent == Some("claude-code") => Finder::ByName,
+            Some(Search::Server) | None => Finder::Server,
+        };
+        contender.variant.sets(Lever::Defer).then_some(Self { thread, contender, finder })
+    }
+
+    fn defers(&self, tool: &str) -> bool {
+        self.contender.levers.defers(tool)
+    }
+
+    fn shelf(&self, offered: &'a [ToolDef]) -> Option<Shelf<'a>> {
+        let tools: Vec<_> =
+            offered.iter().filter(|tool| !tool.deferred && self.defers(&tool.name)).collect();
+        let stated = self.contender.variant.tools.deferred_tokens;
+        let (count, tokens) = if tools.iter().any(|tool| !tool.schema.is_empty()) {
+            (tools.len(), tools.iter().map(|tool| self.thread.counter().tool(tool)).sum())
+        } else if offered.is_empty() {
+            // A subagent with no list of tools has the deferred ones only if it calls one.
+            let has_them = self.thread.is_main
+                || self.thread.calls.values().any(|call| self.defers(&call.name));
+            let tokens = stated.filter(|_| has_them)?;
+            (tokens.div_ceil(USUAL_TOOL_TOKENS) as usize, tokens)
+        } else {
+            (tools.len(), stated?)
+        };
+        let fits = tokens < self.thread.thread.requests.iter().map(|r| r.usage.prompt()).max()?;
+        (count > 0 && fits).then_some(Shelf { tools, count, tokens })
+    }
+
+    /// Takes the definitions out of the head, and puts in what the model sees of them instead.
+    pub fn shorten(&self, head: &mut Head, offered: &'a [ToolDef]) {
+        let Some(shelf) = self.shelf(offered) else { return };
+        let counter = self.thread.counter();
+        head[Walk::TOOLS].removed += shelf.tokens;
+        if !offered.iter().any(|tool| ToolKind::of(&tool.name) == ToolKind::ToolSearch) {
+            head[Walk::TOOLS].added += SEARCH_TOOL_TOKENS;
+        }
+        let names = match shelf.tools.is_empty() {
+            true => shelf.count as u64 * USUAL_NAME_TOKENS,
+            false => shelf.tools.iter().map(|tool| counter.text(&tool.name) + 1).sum(),
+        };
+        match self.finder {
+            Finder::ByName => head[Walk::OPENING].added += names,
+            Finder::Client => head[Walk::SYSTEM].added += names,
+            Finder::Server
+                if ModelName::new(self.thread.model()).provider() == Some(Provider::OpenAi) =>
+            {
+                head[Walk::TOOLS].added += self.still_visible(&shelf);
+            }
+            Finder::Server => {}
+        }
+    }
+
+    /// OpenAI shows a deferred tool's name and description, or only the name of its namespace.
+    fn still_visible(&self, shelf: &Shelf) -> u64 {
+        let shown = |tool: &&'_ ToolDef| match self.contender.levers.namespace(&tool.name) {
+            Some(namespace) => namespace.to_owned(),
+            None => format!("{} {}", tool.name, tool.description),
+        };
+        let shown: FxHashSet<String> = shelf.tools.iter().map(shown).collect();
+        shown.iter().map(|text| self.thread.counter().text(text)).sum()
+    }
+
+    /// One request before each reply that calls tools which no search has loaded yet.
+    pub fn searches(&self) -> Vec<Detour> {
+        let mut shelf = self.shelf(&[]);
+        let mut found = FxHashSet::default();
+        let mut loaded = 0;
+        let mut detours = Vec::new();
+        for (index, request) in self.thread.thread.requests.iter().enumerate() {
+            if let Some(setup) = &request.setup {
+                shelf = self.shelf(&setup.tools);
+            }
+            if request.kept_blocks == Some(0) {
+                (found, loaded) = Default::default();
+            }
+            let Some(shelf) = &shelf else { continue };
+            let is_shelved = |name: &&str| match shelf.tools.is_empty() {
+                true => self.defers(name),
+                false => shelf.tools.iter().any(|tool| tool.name == *name),
+            };
+            let called = calls(&request.output).map(|call| call.name.as_str());
+            let wanted: Vec<&str> =
+                called.filter(is_shelved).filter(|name| found.insert(*name)).collect();
+            let per_call = if self.finder == Finder::ByName { wanted.len().max(1) } else { 1 };
+            let exchanges =
+                wanted.chunks(per_call).map(|names| self.exchange(shelf, names, &mut loaded));
+            let exchanges: Vec<_> = exchanges.collect();
+            if !exchanges.is_empty() {
+                detours.push(Detour { request: index, exchanges });
+            }
+        }
+        detours
+    }
+
+    /// A search for these tools. `loaded` counts the definitions that searches have returned.
+    fn exchange(&self, shelf: &Shelf, names: &[&str], loaded: &mut usize) -> Exchange {
+        let counter = self.thread.counter();
+        let mean = shelf.tokens / shelf.count as u64;
+        let size = |name: &&str| {
+            let known =
+                shelf.tools.iter().find(|tool| tool.name == *name && !tool.schema.is_empty());
+            known.map_or(mean, |tool| counter.tool(tool))
+        };
+        *loaded += names.len();
+        let others = match self.finder {
+            Finder::ByName => 0,
+            _ => (RESULTS_PER_SEARCH - 1).min(shelf.count.saturating_sub(*loaded)),
+        };
+        *loaded += others;
+        let (call_framing, result_framing) = tokens::framing(self.thread.model());
+        Exchange {
+            call: call_framing + counter.text(&names.join(",")),
+            result: result_framing + names.iter().map(size).sum::<u64>() + others as u64 * mean,
+            masked: None,
+        }
+    }
+}
