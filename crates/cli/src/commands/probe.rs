@@ -1,11 +1,84 @@
 //! `poundwise probe`.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use poundwise_runner::probe::{Probes, Shrinking};
+use poundwise_runner::{Experiment, Lab, Options, Setup, Stop, cancel_on_signal};
+
 use crate::exit::Exit;
+use crate::output::{self, Output};
 
 /// Test behaviour that a prompt must keep
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  poundwise probe experiment.toml --probe parallel-subagents\n  \
+                        poundwise probe experiment.toml --shrink subagent"
+)]
+pub struct Args {
+    /// The experiment whose variants are probed
+    experiment: PathBuf,
+    /// A bundled probe's name or a probe's file, in place of the experiment's `probes`; repeatable
+    #[arg(long = "probe", value_name = "NAME|FILE")]
+    probes: Vec<String>,
+    /// Have the model shorten the baseline's system prompt, or this tool's description
+    #[arg(long, value_name = "TOOL", num_args = 0..=1, default_missing_value = "system")]
+    shrink: Option<String>,
+    /// The most shorter versions to try
+    #[arg(long, default_value_t = 5, requires = "shrink")]
+    rounds: usize,
+    /// Runs at once
+    #[arg(long)]
+    jobs: Option<std::num::NonZeroUsize>,
+    /// Run the model's commands on this machine, with no isolation
+    #[arg(long)]
+    no_sandbox: bool,
+    #[command(flatten)]
+    output: Output,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    anyhow::bail!("`probe` is not built yet")
+#[tokio::main]
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let mut experiment = Experiment::load(&args.experiment)?;
+    Probes::choose(&mut experiment, &args.probes);
+    ensure!(
+        !experiment.keys.probes.is_empty(),
+        "{} lists no probes; add `probes = [\"parallel-subagents\"]`, or pass --probe",
+        args.experiment.display()
+    );
+    let options = Options {
+        no_sandbox: args.no_sandbox,
+        jobs: args.jobs.map(usize::from),
+        ..Options::default()
+    };
+    let setup = Arc::new(Setup::new(experiment, options).await?);
+    let probes = Probes::load(&setup).await?;
+    let lab = Lab::start(setup, cancel_on_signal()).await?;
+
+    let passed = match &args.shrink {
+        Some(target) => {
+            match (Shrinking { lab: &lab, probes: &probes, target, rounds: args.rounds })
+                .run()
+                .await
+            {
+                Ok(shrunk) => args.output.print(&shrunk, || shrunk.document()).map(|()| true)?,
+                Err(stop) => return stopped(stop),
+            }
+        }
+        None => match probes.run(&lab).await {
+            Ok(findings) => args
+                .output
+                .print(&findings, || findings.document())
+                .map(|()| findings.failed().is_empty())?,
+            Err(stop) => return stopped(stop),
+        },
+    };
+    Ok(if passed { Exit::Done } else { Exit::Failed })
+}
+
+fn stopped(stop: Stop) -> anyhow::Result<Exit> {
+    ensure!(!matches!(stop, Stop::Setup(_)), stop);
+    output::note(format_args!("The probes did not finish: {stop}."));
+    Ok(Exit::Incomplete)
 }
