@@ -2,9 +2,9 @@
 //!
 //! Run it with `cargo run --release -p poundwise-report --example trend_calibration [MONTHS]`.
 
-use poundwise_compare::{RUN_COLUMN, RunInfo};
+use poundwise_compare::RunInfo;
 use poundwise_metrics::{Outcome, Trial};
-use poundwise_report::trend::Trend;
+use poundwise_report::trend::{Run, Trend};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
@@ -100,13 +100,14 @@ impl Month {
                     variant: Some(variant.to_string()),
                     success: Some(works && random.random_bool(chance)),
                     outcome: random.random_bool(self.lost).then_some(Outcome::InfraError),
-                    extra: [(RUN_COLUMN.to_owned(), id.clone().into())].into(),
+
                     ..billed(tokens, price)
                 });
             }
-            runs.push(RunInfo { id, prices_date: Some(price.to_string()), ..RunInfo::default() });
+            let info = RunInfo { id, prices_date: Some(price.to_string()), ..RunInfo::default() };
+            runs.push(Run { info, trials: std::mem::take(&mut trials), ..Run::default() });
         }
-        Trend::of(&runs, &trials)
+        Trend::of(&runs)
     }
 
     /// A task's log cost and its chance of passing.

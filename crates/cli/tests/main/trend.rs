@@ -38,8 +38,9 @@ fn nights(later: Night) -> Scratch {
             "version": 1,
             "id": day.to_string(),
             "started": format!("2026-05-{:02}T02:00:00Z", day + 1),
-            "commits": {"base": format!("c{day}")},
-            "prices_date": night.price.to_string(),
+            "commit": format!("c{day}"),
+            "prices_date": "2026-04-01",
+            "prices": {"a-model": [night.price, 0.0, 0.0, 0.0, 1.0]},
         });
         scratch.write(&format!("results/{day}/trials.csv"), csv);
         scratch.write(&format!("results/{day}/run.json"), info.to_string());

@@ -18,20 +18,25 @@ pub(super) fn method(experiments: &[Experiment]) -> Vec<String> {
     let comparisons = || experiments.iter().map(|experiment| experiment.comparison);
     let candidates = || comparisons().flat_map(|comparison| &comparison.comparisons);
     let measured = comparisons().any(|comparison| comparison.evidence == Evidence::Measured);
+    let offline = candidates().any(|each| each.online.is_none());
     let margins = joined(comparisons().map(|c| number::count(c.margin * 100.0)));
     let held = format!(
         "Success has held when a drop of {margins} points is ruled out. Its interval is Tango's score interval, extended to repeats. Timeouts and limits count as failures, with their cost."
     );
     let lines = [
         (
-            true,
+            !offline,
+            "The user is the unit. Each saw one variant, so the arms are not paired, and intervals are clustered by user. A split of users far from the planned one blocks any verdict.",
+        ),
+        (
+            offline,
             "The task is the unit. Repeats are averaged first, and only tasks with a result under both variants are compared.",
         ),
         (
-            true,
+            offline,
             "A change in cost is the change in the whole bill. Its 95% interval takes the wider ends of a sign-flip and a bootstrap-t interval. Under six paired tasks there is none.",
         ),
-        (candidates().any(|each| each.success().is_some()), &held),
+        (offline && candidates().any(|each| each.success().is_some()), &held),
         (
             measured,
             "Ship means that cost fell and success held, or that success rose at a cost at most 2% higher. From offline tasks, it means ready for an online test.",
@@ -79,7 +84,13 @@ pub(super) fn provenance(
             "Evidence",
             joined(experiments.iter().map(|e| words::evidence_name(e.comparison.evidence))),
         ),
-        ("Trials", number::count(trials().count() as f64)),
+        (
+            "Trials",
+            Some(trials().count() as f64)
+                .filter(|count| *count > 0.0)
+                .map(number::count)
+                .unwrap_or_default(),
+        ),
         ("Dates (UTC)", Vec::from_iter(days).join(" to ")),
         ("Agents", column(|trial| &trial.agent)),
         ("Models", column(|trial| &trial.model)),

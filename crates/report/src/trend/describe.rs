@@ -118,7 +118,7 @@ impl Trend {
         let began = shift.last_before + 1..=shift.first_after;
         let causes = series.changes.iter().filter(|change| {
             began.contains(&change.night)
-                && matches!(change.kind, ChangeKind::Model | ChangeKind::Settings)
+                && !matches!(change.kind, ChangeKind::Tasks | ChangeKind::Prices)
         });
         let causes: String =
             causes.map(|change| format!(" In that time {}.", change.description)).collect();

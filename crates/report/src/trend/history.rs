@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use poundwise_compare::{RunInfo, has_result, passed, run_of};
+use poundwise_compare::{has_result, passed};
 use poundwise_metrics::Trial;
 use poundwise_present::number::counted;
 use poundwise_stats::mean::mean;
@@ -10,6 +10,7 @@ use poundwise_stats::trend::{self, Measure, find_shifts};
 use rustc_hash::FxHashMap;
 
 use super::prices::{self, Factors};
+use super::runs::{Run, nights_of};
 use super::{Change, ChangeKind, Night, Series, Shift};
 
 /// One variant's nights, oldest first.
@@ -20,58 +21,31 @@ pub(super) struct History<'a> {
 
 /// One variant's trials in one run.
 pub(super) struct Record<'a> {
-    pub run: &'a RunInfo,
+    pub run: &'a Run,
     /// The trials of each planned task, by its name and content hash. An edited task is a new one.
     tasks: BTreeMap<(&'a str, &'a str), Vec<&'a Trial>>,
 }
 
-pub(super) fn gather<'a>(runs: &'a [RunInfo], trials: &'a [Trial]) -> Vec<History<'a>> {
-    let mut by_run: FxHashMap<&str, Vec<&Trial>> = FxHashMap::default();
-    for trial in trials {
-        by_run.entry(run_of(trial)).or_default().push(trial);
-    }
+pub(super) fn gather(runs: &[Run]) -> Vec<History<'_>> {
     let mut histories: BTreeMap<_, Vec<Record>> = BTreeMap::new();
     for shards in nights_of(runs) {
         let run = shards[0];
-        let hashes: BTreeMap<&str, &str> =
-            shards.iter().flat_map(|shard| &shard.task_hashes).map(|(k, v)| (&**k, &**v)).collect();
+        let hashes = shards.iter().flat_map(|shard| &shard.info.task_hashes);
+        let hashes: BTreeMap<&str, &str> = hashes.map(|(task, hash)| (&**task, &**hash)).collect();
+        let planned = || hashes.iter().map(|(task, hash)| ((*task, *hash), Vec::new())).collect();
         let mut records: BTreeMap<&str, Record> = BTreeMap::new();
-        for trial in shards.iter().filter_map(|shard| by_run.remove(shard.id.as_str())).flatten() {
+        for trial in shards.iter().flat_map(|shard| &shard.trials) {
             let (Some(variant), Some(task)) = (&trial.variant, &trial.task) else { continue };
-            let planned =
-                || hashes.iter().map(|(name, hash)| ((*name, *hash), Vec::new())).collect();
             let record = records.entry(variant).or_insert_with(|| Record { run, tasks: planned() });
             let hash = hashes.get(task.as_str()).copied().unwrap_or_default();
             record.tasks.entry((task, hash)).or_default().push(trial);
         }
         for (variant, record) in records {
-            histories.entry((&run.name, run.evidence as u8, variant)).or_default().push(record);
+            let series = (&run.info.name, run.info.evidence as u8, variant);
+            histories.entry(series).or_default().push(record);
         }
     }
     histories.into_iter().map(|((_, _, variant), nights)| History { variant, nights }).collect()
-}
-
-/// The runs in order of time, with the shards of each together.
-fn nights_of(runs: &[RunInfo]) -> Vec<Vec<&RunInfo>> {
-    let mut runs: Vec<&RunInfo> = runs.iter().collect();
-    runs.sort_by_key(|run| (&run.name, run.started, &run.id));
-    let mut nights: Vec<Vec<&RunInfo>> = Vec::new();
-    for run in runs {
-        let completes = |other: &&RunInfo| match (run.shard, other.shard) {
-            (Some(own), Some(theirs)) => {
-                let same_work = run.name == other.name && run.commits == other.commits;
-                same_work && own.count == theirs.count && own.index != theirs.index
-            }
-            _ => false,
-        };
-        let same_id = nights.iter().rposition(|night| night[0].id == run.id);
-        let last = nights.len().checked_sub(1).filter(|last| nights[*last].iter().all(completes));
-        match same_id.or(last) {
-            Some(night) => nights[night].push(run),
-            None => nights.push(vec![run]),
-        }
-    }
-    nights
 }
 
 impl<'a> Record<'a> {
@@ -141,7 +115,7 @@ impl<'a> History<'a> {
         }
         shifts.sort_by_key(|shift| (shift.night, shift.metric));
         changes.sort_by_key(|change| change.night);
-        let latest = self.nights[self.nights.len() - 1].run;
+        let latest = &self.nights[self.nights.len() - 1].run.info;
         Series {
             experiment: latest.name.clone(),
             evidence: latest.evidence,
@@ -156,9 +130,9 @@ impl<'a> History<'a> {
 
     fn night(&self, record: &Record, cost: impl Fn(&Trial) -> Option<f64>) -> Night {
         Night {
-            run: record.run.id.clone(),
-            started: record.run.started,
-            commit: record.run.commits.get(self.variant).cloned(),
+            run: record.run.info.id.clone(),
+            started: record.run.info.started,
+            commit: record.run.commit(self.variant).cloned(),
             tasks: record.task_means(|_| Some(0.0)).flatten().count(),
             cost: mean(record.task_means(cost).flatten()),
             success: mean(record.task_means(success).flatten()),
@@ -187,7 +161,7 @@ impl<'a> History<'a> {
         values: Vec<trend::Night>,
     ) -> Vec<Shift> {
         let measure = if metric == "success" { Measure::Rate } else { Measure::Amount };
-        let commit = |night: usize| self.nights[night].run.commits.get(self.variant);
+        let commit = |night: usize| self.nights[night].run.commit(self.variant);
         let shift = |found: trend::Shift| {
             let (last_before, first_after) =
                 (first + found.began.start() - 1, first + found.began.end());
@@ -218,8 +192,15 @@ impl<'a> History<'a> {
             if let Some(description) = task_change(before, after) {
                 note(ChangeKind::Tasks, description);
             }
+            for (program, new) in &after.run.setting.versions {
+                if let Some(old) =
+                    before.run.setting.versions.get(program).filter(|old| *old != new)
+                {
+                    note(ChangeKind::Version, format!("{program} went from {old} to {new}"));
+                }
+            }
             let [old, new] = [before, after].map(|night| Vec::from_iter(night.models()).join(", "));
-            let hash = |night: &Record| night.run.variant_hashes.get(self.variant).cloned();
+            let hash = |night: &Record| night.run.info.variant_hashes.get(self.variant).cloned();
             if old != new && !old.is_empty() && !new.is_empty() {
                 note(ChangeKind::Model, format!("the model changed from {old} to {new}"));
             } else if hash(before) != hash(after) {

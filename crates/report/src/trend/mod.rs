@@ -4,18 +4,16 @@ mod describe;
 mod history;
 mod plot;
 mod prices;
+mod runs;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use poundwise_compare::sources::RunFolder;
-use poundwise_compare::{RUN_COLUMN, RunInfo};
-use poundwise_metrics::Trial;
 use poundwise_trace::Evidence;
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub use self::runs::{Run, Setting};
 use crate::folder::Folder;
 use crate::plots::{self, TREND};
 use crate::{Error, Options, page};
@@ -116,40 +114,19 @@ pub enum ChangeKind {
     Model,
     /// The variant's settings changed. They may explain a shift.
     Settings,
+    /// The agent, or Poundwise itself, has another version. It may explain a shift.
+    Version,
 }
 
 impl Trend {
     /// Follows the variants of every run folder in or under these folders.
     pub fn read(folders: &[PathBuf]) -> Result<Self, Error> {
-        let mut paths = Vec::new();
-        for folder in folders {
-            match RunFolder::find(folder) {
-                found if found.is_empty() => return Err(Error::NoRuns(folder.clone())),
-                found => paths.extend(found),
-            }
-        }
-        let read: Result<Vec<_>, _> = paths.par_iter().map(|path| RunFolder::read(path)).collect();
-        let (mut runs, mut trials, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for RunFolder { mut info, trials: own, .. } in read? {
-            // A copy of a night would pass for a night that agrees with it exactly.
-            if !seen.insert((info.id.clone(), info.started, info.shard.map(|shard| shard.index))) {
-                continue;
-            }
-            if info.shard.is_none() && runs.iter().any(|run: &RunInfo| run.id == info.id) {
-                info.id = format!("{} ({})", info.id, runs.len() + 1);
-            }
-            trials.extend(own.into_iter().map(|mut trial| {
-                trial.extra.insert(RUN_COLUMN.into(), info.id.as_str().into());
-                trial
-            }));
-            runs.push(info);
-        }
-        Ok(Self::of(&runs, &trials))
+        Ok(Self::of(&runs::read(folders)?))
     }
 
-    /// Follows the variants of these runs. Each trial names its run in the column `run`.
-    pub fn of(runs: &[RunInfo], trials: &[Trial]) -> Self {
-        let histories = history::gather(runs, trials);
+    /// Follows the variants of these runs.
+    pub fn of(runs: &[Run]) -> Self {
+        let histories = history::gather(runs);
         let tests: usize = histories.iter().map(history::History::measures).sum();
         let share = FALSE_ALARMS / tests.max(1) as f64;
         Self { series: histories.par_iter().map(|history| history.follow(share)).collect() }

@@ -34,7 +34,7 @@ impl Trend {
         );
         if self.series.iter().any(|series| !series.changes.is_empty()) {
             plot.notes.push(
-                "A dashed line marks a change of tasks, prices, model or settings. Shifts are judged on unchanged tasks at constant prices.".into(),
+                "A dashed line marks a change of tasks, prices, model, settings or version. Shifts are judged on unchanged tasks at constant prices.".into(),
             );
         }
         plot.notes.extend(self.caveats().into_iter().map(String::from));
@@ -81,6 +81,7 @@ impl Series {
                 ChangeKind::Prices if metric == "success" => return None,
                 ChangeKind::Tasks => "tasks",
                 ChangeKind::Prices => "prices",
+                ChangeKind::Version => "version",
                 ChangeKind::Model => "model",
                 ChangeKind::Settings => "settings",
             };

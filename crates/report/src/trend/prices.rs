@@ -1,7 +1,7 @@
 //! Restates earlier nights at the latest prices, so that a new price table is no shift.
 //!
-//! A run records its price table's date and not its rates, but dollars over tokens give the rate of
-//! each bucket. Where the table changes, the ratio of those rates carries earlier nights across.
+//! Dollars over tokens give the rate that a night really paid in each bucket, whatever its mix of
+//! models and lifetimes. Where the table changes, the ratio of those rates carries earlier nights across.
 
 use std::ops::Range;
 
@@ -78,7 +78,7 @@ pub(super) fn link(nights: &[Record]) -> Links {
     let mut start = 0;
     for pair in billed.windows(2) {
         let (night, before, after) = (pair[1], &nights[pair[0]], &nights[pair[1]]);
-        if before.run.prices_date == after.run.prices_date {
+        if before.run.has_prices_of(after.run) {
             continue;
         }
         let effect = if let Some(step) = Factors::between(before, after) {
