@@ -1,4 +1,7 @@
-"""Kills, interrupts and starves sandboxed runs. It needs process and mount namespaces of its own."""
+"""Kills, interrupts and starves sandboxed runs. It needs process and mount namespaces of its own.
+
+Usage: disturbed_sweeps.py FOLDER SCENARIO...
+"""
 
 import json
 import os
@@ -22,16 +25,17 @@ from sweep_fixtures import (
     write,
 )
 
-KILLS = 50
+KILLS = int(os.environ["KILLS"])
+IMAGE = "debian:12-slim"
 QUIET = subprocess.DEVNULL
 
 
 def strangers() -> list[str]:
     """The living processes besides this one, in a namespace that holds nothing else."""
-    found = []
+    found, ours = [], (1, os.getpid())
     for process in Path("/proc").glob("[0-9]*"):
         try:
-            if process.name != str(os.getpid()) and (line := (process / "cmdline").read_text()):
+            if int(process.name) not in ours and (line := (process / "cmdline").read_text()):
                 found.append(line)
         except OSError:
             continue
@@ -48,11 +52,11 @@ def suite(folder: Path, repeats: int) -> list[str]:
     for number in range(4):
         work = "touch answer" if number else "true"
         task(folder / f"suite/t{number}", ["setsid sleep 600 >/dev/null 2>&1 &", "sleep .02", work])
-    return experiment(folder, PLAYBACK, f"repeats = {repeats}", "jobs = 3", TWO_ARMS)
+    return experiment(folder, PLAYBACK, f"repeats = {repeats}", "jobs = 3", "[variants.base]")
 
 
 def random_kills(folder: Path) -> None:
-    command, out = suite(folder, repeats=25), folder / "out"
+    command, out = suite(folder, repeats=KILLS), folder / "out"
     subprocess.run([*command[:-1], str(folder / "calm")], stdout=QUIET, stderr=QUIET, check=True)
     chance, journal, seen = random.Random(1), out / "journal.jsonl", b""
     for kill in range(KILLS):
@@ -102,7 +106,7 @@ def full_disks(folder: Path) -> None:
     subprocess.run(["umount", disk], check=True)
 
 
-def isolation(folder: Path) -> None:
+def isolation(folder: Path, sandbox: str = "bubblewrap") -> None:
     """An outside agent reaches the gateway, and not a port, file or variable of the host's."""
     secret = Path.home() / "secret"
     write(secret, "dummy")
@@ -121,19 +125,34 @@ for path in {" ".join(f"'{path}'" for path in hidden)}; do [ ! -e "$path" ] || e
 ! env | grep dummy && ! echo >/dev/tcp/127.0.0.1/{server.getsockname()[1]} && touch answer
 """,
         )
-        task(folder / "suite/t", [])
-        command = experiment(folder, PLAYBACK, 'agent.command = ["./agent.sh"]', "[variants.base]")
+        task(folder / "suite/t", [], IMAGE)
+        keys = f'sandbox = "{sandbox}"\nagent.command = ["./agent.sh"]\n[variants.base]'
+        command = experiment(folder, PLAYBACK, keys)
         env = os.environ | {"ANTHROPIC_API_KEY": "dummy"}
         subprocess.run(command, env=env, stdout=QUIET, stderr=QUIET, check=True)
     [row] = rows(folder / "out")
-    check((row["outcome"], row["requests"]) == ("passed", "1"), "the gateway is the only way out")
+    check((row["outcome"], row["requests"]) == ("passed", "1"), f"{sandbox} has one way out")
+
+
+def in_containers(folder: Path) -> None:
+    isolation(folder / "isolation", "podman")
+    task(folder / "suite/t", ["sleep 600"], IMAGE)
+    command = experiment(folder, PLAYBACK, 'sandbox = "podman"', "jobs = 2", TWO_ARMS)
+    for number in (signal.SIGKILL, signal.SIGINT):
+        run = subprocess.Popen(command, stdout=QUIET, stderr=QUIET)
+        wait_until(lambda: strangers().count("sleep\x00600\x00") == 2, "both containers work")
+        run.send_signal(number)
+        run.wait()
+        wait_until(lambda: not strangers(), "the containers' processes are dead")
+        listed = subprocess.check_output(["podman", "ps", "--all", "--quiet"])
+        check(not listed, f"{number.name} leaves no container")
 
 
 if __name__ == "__main__":
     scratch = Path(sys.argv[1])
     (scratch / "tmp").mkdir()
     os.environ["TMPDIR"] = str(scratch / "tmp")
-    for scenario in (isolation, full_disks, random_kills):
-        scenario(scratch / scenario.__name__)
+    for scenario in sys.argv[2:]:
+        globals()[scenario](scratch / scenario)
     left = [path.name for path in (scratch / "tmp").iterdir() if any(path.iterdir())]
     check(not strangers() and not left, f"no process or workspace is left {left or ''}")

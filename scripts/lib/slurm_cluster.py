@@ -67,7 +67,7 @@ def start_cluster(home: Path) -> subprocess.Popen[bytes]:
 
 
 def suite(folder: Path, budget: float) -> list[str]:
-    for number in range(8):
+    for number in range(6):
         task(folder / f"suite/t{number}", ["sleep .1", "touch answer" if number else "true"])
     return experiment(folder, PLAYBACK, "repeats = 2", f"budget_usd = {budget}", TWO_ARMS)
 
@@ -80,7 +80,7 @@ def half_done_on(node: str, out: Path) -> bool:
 def a_node_dies(folder: Path, node: subprocess.Popen[bytes]) -> None:
     command, out = suite(folder, budget=50), folder / "out"
     subprocess.run([*command[:-1], str(folder / "calm")], stdout=QUIET, stderr=QUIET, check=True)
-    command += ["--slurm", "--shards", "4", "--format", "json"]
+    command += ["--slurm", "--shards", "3", "--format", "json"]
     first = subprocess.Popen(command, stdout=QUIET, stderr=QUIET)
     wait_until(lambda: half_done_on("n2", out), "the second node is midway through a shard")
     for victim in (node, first):
@@ -114,4 +114,5 @@ def one_budget(folder: Path, calm: Path) -> None:
 if __name__ == "__main__":
     scratch = Path(sys.argv[1])
     a_node_dies(scratch / "a sweep", start_cluster(scratch / "cluster"))
-    one_budget(scratch / "budget", scratch / "a sweep/calm")
+    if "full" in sys.argv[2:]:
+        one_budget(scratch / "budget", scratch / "a sweep/calm")

@@ -40,6 +40,8 @@ pub struct Manifest {
     pub versions: BTreeMap<String, String>,
     /// The dollars per million tokens of each model: input, cache read, two cache writes, output.
     pub prices: BTreeMap<String, [f64; 5]>,
+    /// The probes that a variant must pass.
+    pub probes: Vec<String>,
     /// The variants, in the experiment's order.
     pub variants: Vec<VariantRecord>,
     /// The tasks, in the order in which they run.
@@ -101,6 +103,7 @@ impl Manifest {
             commit: head_of(&setup.experiment.folder),
             versions: setup.versions.clone(),
             prices: rates(setup),
+            probes: keys.probes.clone(),
             variants: setup.arms.iter().map(variant).collect(),
             tasks,
         }
@@ -136,6 +139,7 @@ impl Manifest {
             ("`stop_early`", now.early_stop.is_some() != looks),
             ("`baseline`", looks && now.baseline != then.baseline),
             ("`margin`", looks && now.margin != then.margin),
+            ("`probes`", self.probes != earlier.probes),
             ("--shard", now.shard != then.shard),
         ];
         changes.extend(

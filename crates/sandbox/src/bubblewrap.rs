@@ -90,11 +90,18 @@ fn add_mounts(command: &mut Command, spec: &Spec) {
 
 /// Covers each hidden folder that one of `shown` would reveal.
 fn hide(command: &mut Command, spec: &Spec, shown: &[&Path]) {
-    for folder in &spec.hidden {
+    for folder in spec.hidden.iter().chain(&own_home()) {
         if shown.iter().any(|root| folder.starts_with(root)) && folder.is_dir() {
             command.arg("--tmpfs").arg(folder);
         }
     }
+}
+
+/// The user's home. Service accounts have a folder such as `/usr/sbin` as theirs, which must stay.
+pub(crate) fn own_home() -> Option<PathBuf> {
+    std::env::home_dir()
+        .filter(|home| !home.starts_with("/usr") || home.components().count() > 3)
+        .filter(|home| !SYSTEM.iter().any(|folder| home == Path::new(folder)))
 }
 
 fn bind(command: &mut Command, mount: &Mount) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use crate::bubblewrap::SYSTEM;
+use crate::bubblewrap::{SYSTEM, own_home};
 
 /// Files that mark the folder above `bin` as one self-contained installation.
 const PREFIX_MARKS: [&str; 6] =
@@ -44,6 +44,11 @@ impl Toolchain {
         let mut toolchain = Self { program: locate(name)?, ..Self::default() };
         toolchain.add_command(&toolchain.program.clone(), DEPTH);
         Some(toolchain)
+    }
+
+    /// Adds a file that the program reads or runs, with whatever that file needs in turn.
+    pub fn add_file(&mut self, file: &Path) {
+        self.add_program(file, DEPTH);
     }
 
     /// Adds a program that is called by name.
@@ -117,8 +122,10 @@ fn past_shim(found: PathBuf) -> Option<PathBuf> {
     (output.status.success() && real.is_file() && real != found).then_some(real)
 }
 
+/// Whether every sandbox shows the path anyway. A home under `/usr` is hidden like any other.
 fn is_system(path: &Path) -> bool {
-    SYSTEM.iter().any(|folder| path.starts_with(folder))
+    let in_system = |path: &Path| SYSTEM.iter().any(|folder| path.starts_with(folder));
+    in_system(path) && !own_home().is_some_and(|home| in_system(&home) && path.starts_with(home))
 }
 
 /// The folder that a program was installed as part of, if it holds nothing of the user's own.

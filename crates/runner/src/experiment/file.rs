@@ -54,13 +54,13 @@ pub struct Keys {
     pub stop_early: bool,
     /// Fixes the order of tasks and variants. The default is a new order each run.
     pub seed: Option<u64>,
-    /// Trials to run at once. The default is the number of processors.
+    /// Trials to run at once. The default is two per processor.
     #[schemars(range(min = 1))]
     pub jobs: Option<usize>,
     /// How many times to try a trial again after the machine or the provider failed.
     #[serde(default = "default_retries")]
     pub retries: u32,
-    /// Probes that a variant must pass to ship: bundled names, or folders relative to this file.
+    /// Probes that a variant must pass to ship: bundled names, or probe files relative to this file.
     #[serde(default)]
     pub probes: Vec<String>,
     /// What one trial may use.

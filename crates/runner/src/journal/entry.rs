@@ -1,5 +1,6 @@
 //! The lines of a journal.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -33,9 +34,9 @@ pub enum Entry {
     /// An attempt ended with no outcome, so its trial can be tried again.
     Abandoned { attempt: u64, outcome: Outcome, detail: String },
     /// The probes were run, and each of these variants failed those listed.
-    Probed { failed: std::collections::BTreeMap<String, Vec<String>> },
-    /// An early look settled these variants, which run on no task after the first `tasks`.
-    Looked { tasks: usize, dropped: Vec<String> },
+    Probed { failed: BTreeMap<String, Vec<String>> },
+    /// An early look has settled these variants, each after so many tasks.
+    Looked { dropped: BTreeMap<String, usize> },
     /// The trials were handed to Slurm, as this many shards.
     Sharded { count: usize },
     /// These shards are about to be submitted. Under a budget, each may spend up to its limit.

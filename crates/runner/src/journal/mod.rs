@@ -116,6 +116,12 @@ impl Journal {
         })
     }
 
+    /// The run's folder, or `results` if it lies in one.
+    pub fn results_folder(&self) -> Option<PathBuf> {
+        let run = self.path.parent()?.canonicalize().ok()?;
+        Some(run.ancestors().find(|folder| folder.ends_with("results")).unwrap_or(&run).to_owned())
+    }
+
     fn reserve_path(&self) -> PathBuf {
         self.path.with_file_name(".reserve")
     }

@@ -21,8 +21,6 @@ pub struct State {
     /// How the last process ended. `None` while it runs, or if it was killed.
     pub closed: Option<Option<Stop>>,
     pub failed_probes: Option<BTreeMap<String, Vec<String>>>,
-    /// How many tasks the last early look covered.
-    pub looked: usize,
     /// For each variant that a look dropped, how many tasks it ran on.
     pub dropped: BTreeMap<String, usize>,
     pub shards: Option<usize>,
@@ -95,10 +93,7 @@ impl State {
                 self.abandon(attempt, outcome, detail);
             }
             Entry::Probed { failed } => self.failed_probes = Some(failed),
-            Entry::Looked { tasks, dropped } => {
-                self.looked = tasks;
-                self.dropped.extend(dropped.into_iter().map(|variant| (variant, tasks)));
-            }
+            Entry::Looked { dropped } => self.dropped = dropped,
             Entry::Sharded { count } => self.shards = Some(count),
             Entry::Submitted { shards, limits } => {
                 self.promised.extend(shards.into_iter().zip(limits))
@@ -167,6 +162,7 @@ impl State {
         placed
             .filter(|(position, slot)| {
                 self.dropped.get(&slot.variant).is_none_or(|tasks| position < tasks)
+                    || self.is_finished(slot)
             })
             .collect()
     }

@@ -31,7 +31,19 @@ pub struct Arm {
 }
 
 impl Arm {
-    pub(crate) fn new(experiment: &Experiment, cell: &Cell, uses_mcp: bool) -> Result<Self, Error> {
+    /// Every variant of an experiment.
+    pub(crate) fn all(experiment: &Experiment, uses_mcp: bool) -> Result<Vec<Self>, Error> {
+        let main = Model::of(experiment)?;
+        if experiment.keys.api.is_some_and(|api| main.api(Some(api)) != api) {
+            let problem = format!(
+                "{main} is not served over that API; remove `api`, or change the model's prefix"
+            );
+            return Err(experiment.fault(&["api"], problem));
+        }
+        experiment.variants.iter().map(|cell| Self::new(experiment, cell, uses_mcp)).collect()
+    }
+
+    fn new(experiment: &Experiment, cell: &Cell, uses_mcp: bool) -> Result<Self, Error> {
         let fault = |key: &str, problem: String| experiment.variant_fault(&cell.name, key, problem);
         let main = Model::of(experiment)?;
         let model =

@@ -135,6 +135,8 @@ impl Bench<'_> {
     /// Adds what the agent needs to what the task does.
     fn furnish(&self, mut spec: Spec) -> std::io::Result<Spec> {
         spec.scratch = Some(self.folder.clone());
+        // Other trials' traces hold solutions, and so may those of the runs beside this one.
+        spec.hidden.extend(self.lab.journal.as_ref().and_then(|journal| journal.results_folder()));
         if self.arm.variant.sets(Lever::Compress) || self.arm.variant.sets(Lever::Mask) {
             let originals = self.folder.join("originals");
             fs::create_dir(&originals)?;

@@ -115,16 +115,15 @@ impl Harness {
             remove_tasks(&copy);
             fs::write(&done, "").map_err(Error::at(&done))?;
         }
-        let roots = if matches!(self.source, Source::Named) {
-            self.named_files(&folder)
-        } else {
-            vec![copy]
-        };
         let mut built = Built { folder, toolchain: Toolchain::default() };
         // A program that the host lacks may still be in a task's image.
         built.toolchain = Toolchain::find(&built.locate(&self.words[0])).unwrap_or_default();
-        built.toolchain.roots.retain(|own| !roots.iter().any(|root| own.starts_with(root)));
-        built.toolchain.roots.extend(roots);
+        if matches!(self.source, Source::Named) {
+            self.named_files(&built.folder).iter().for_each(|file| built.toolchain.add_file(file));
+        } else {
+            built.toolchain.roots.retain(|root| !root.starts_with(&copy));
+            built.toolchain.roots.push(copy);
+        }
         Ok(built)
     }
 
@@ -189,8 +188,12 @@ impl Built {
 
 /// The file that a word such as `./agent` or `main.py` names. A bare word is never a path.
 fn file_in(folder: &Path, word: &str) -> Option<PathBuf> {
-    let path: PathBuf = folder.join(word).components().collect();
-    (word.contains(['/', '.']) && path.is_file()).then_some(path)
+    let path = folder.join(word);
+    if !word.contains(['/', '.']) || !path.is_file() {
+        return None;
+    }
+    // The last part stays as it is, since a virtual environment's `python` is a link out of it.
+    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
 }
 
 fn tracked(

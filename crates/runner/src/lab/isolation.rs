@@ -30,6 +30,8 @@ pub struct Isolation {
 }
 
 impl Isolation {
+    pub(crate) const NONE: Self = Self { usual: Kind::None, engine: None };
+
     /// Finds sandboxes for these tasks that really start here.
     pub async fn choose(needs: Needs, tasks: &[Task]) -> Result<Self, Error> {
         let usual = match needs.choice {

@@ -84,7 +84,6 @@ impl Drop for Scratch {
 impl Lab {
     /// A lab that keeps no record. `cancel` ends the attempts that are under way.
     pub async fn start(setup: Arc<Setup>, cancel: CancellationToken) -> Result<Self, Error> {
-        setup.check_ready().await?;
         let scratch = Scratch::new()?;
         let builds = scratch.path().join("builds");
         Self::start_with(setup, scratch, &builds, None, cancel).await

@@ -10,7 +10,7 @@ use poundwise_sandbox::Kind;
 use poundwise_tasks::Task;
 
 use super::isolation::{Isolation, Needs};
-use super::{Arm, Host, Model, Site};
+use super::{Arm, Host, Site};
 use crate::{Error, Experiment, Shard};
 
 /// The most trials in one run folder.
@@ -24,6 +24,8 @@ const MOST_JOBS: usize = 250;
 pub struct Options {
     /// Runs commands on the host, whatever the tasks and the model.
     pub no_sandbox: bool,
+    /// Nothing will run, so no key, budget or sandbox is needed.
+    pub dry_run: bool,
     /// Trials to run at once, in place of the experiment's.
     pub jobs: Option<usize>,
     /// The part of the tasks to run.
@@ -72,37 +74,22 @@ impl Setup {
     /// Checks an experiment, with other tasks in place of its own.
     pub async fn with_tasks(
         experiment: Experiment,
-        mut tasks: Vec<Task>,
+        tasks: Vec<Task>,
         options: Options,
     ) -> Result<Self, Error> {
         let keys = &experiment.keys;
-        let main = Model::of(&experiment)?;
-        if keys.api.is_some_and(|api| main.api(Some(api)) != api) {
-            let problem = format!(
-                "{main} is not served over that API; remove `api`, or change the model's prefix"
-            );
-            return Err(experiment.fault(&["api"], problem));
-        }
         let prices =
             Prices::load(keys.prices.as_ref().map(|path| experiment.folder.join(path)).as_deref())?;
-        let uses_mcp = tasks.iter().any(|task| !task.mcp_servers.is_empty());
-        let arms = experiment.variants.iter().map(|cell| Arm::new(&experiment, cell, uses_mcp));
-        let arms = arms.collect::<Result<Vec<_>, _>>()?;
+        let arms = Arm::all(&experiment, tasks.iter().any(|task| !task.mcp_servers.is_empty()))?;
         let needs = Needs {
             choice: keys.sandbox,
             waived: options.no_sandbox,
-            scripted: main.host == Host::Playback && tasks.iter().all(Task::is_bundled),
+            scripted: arms.iter().all(|arm| arm.model.host == Host::Playback)
+                && tasks.iter().all(Task::is_bundled),
             builtin: arms.iter().all(|arm| arm.agent == AgentSpec::Builtin),
         };
-        let isolation = Isolation::choose(needs, &tasks).await?;
-
-        tasks.sort_by(|a, b| a.name.cmp(&b.name));
         let all = tasks.len();
-        let held = |(position, _): &(usize, Task)| {
-            options.shard.is_none_or(|shard| shard.holds(*position))
-        };
-        let tasks: Vec<Task> =
-            tasks.into_iter().enumerate().filter(held).map(|(_, task)| task).collect();
+        let tasks = held_by(options.shard, tasks);
         let share = keys.budget_usd.map(|budget| budget * tasks.len() as f64 / all as f64);
         let budget_usd = options.budget_usd.or(share);
         let versions = super::versions::of(&arms);
@@ -115,8 +102,18 @@ impl Setup {
             budget_usd,
             warnings: Vec::new(),
             versions,
-            isolation,
+            isolation: Isolation::NONE,
         };
+        if !setup.options.dry_run {
+            setup.check_ready().await?;
+        }
+        match Isolation::choose(needs, &tasks).await {
+            Ok(isolation) => setup.isolation = isolation,
+            Err(fault) if setup.options.dry_run => {
+                setup.warnings.push(format!("a real run would stop, because {fault}"))
+            }
+            Err(fault) => return Err(fault),
+        }
         setup.add_sites(tasks).await?;
         setup.check_agents()?;
         setup.check_size()?;
@@ -140,8 +137,9 @@ impl Setup {
 
     /// Trials to run at once.
     pub fn jobs(&self) -> usize {
-        let processors = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.options.jobs.or(self.experiment.keys.jobs).unwrap_or_else(processors).min(MOST_JOBS)
+        // A trial spends much of its time waiting, for the model or for the kernel.
+        let usual = || 2 * std::thread::available_parallelism().map_or(1, usize::from);
+        self.options.jobs.or(self.experiment.keys.jobs).unwrap_or_else(usual).min(MOST_JOBS)
     }
 
     /// Makes a further task ready, such as a probe's scenario.
@@ -232,7 +230,7 @@ impl Setup {
     }
 
     /// Checks that spending is bounded, and that the bound can be enforced.
-    pub(crate) fn check_budget(&self) -> Result<(), Error> {
+    fn check_budget(&self) -> Result<(), Error> {
         if self.is_paid() && self.budget_usd.is_none() {
             let problem = "a paid model needs a limit on spending; add one above the variants, as in \
                            `budget_usd = 20` (--dry-run estimates the cost)";
@@ -254,14 +252,26 @@ impl Setup {
     }
 
     /// Checks what only a run that really spends needs: a budget, API keys, and search models.
-    pub async fn check_ready(&self) -> Result<(), Error> {
+    async fn check_ready(&self) -> Result<(), Error> {
         let servers = self.arms.iter().filter_map(|arm| arm.server.as_ref());
-        servers.into_iter().try_for_each(|server| server.endpoint(&self.experiment).map(drop))?;
-        self.check_budget()?;
+        let keys =
+            servers.into_iter().try_for_each(|server| server.endpoint(&self.experiment).map(drop));
+        match (keys, self.check_budget()) {
+            (Err(Error::Invalid { place, problem }), Err(also)) => {
+                return Err(Error::Invalid { place, problem: format!("{problem}\n{also}") });
+            }
+            (keys, budget) => keys.and(budget)?,
+        }
         for arm in self.arms.iter().filter(|arm| arm.agent == AgentSpec::Builtin) {
             let prepared = poundwise_agent::builtin::prepare(&arm.variant).await;
             prepared.map_err(|fault| self.experiment.variant_fault(&arm.name, "tools", fault))?;
         }
         Ok(())
     }
+}
+
+fn held_by(shard: Option<Shard>, mut tasks: Vec<Task>) -> Vec<Task> {
+    tasks.sort_by(|a, b| a.name.cmp(&b.name));
+    let held = |(position, _): &(usize, Task)| shard.is_none_or(|shard| shard.holds(*position));
+    tasks.into_iter().enumerate().filter(held).map(|(_, task)| task).collect()
 }

@@ -196,7 +196,7 @@ impl Follower<'_> {
         queued: &BTreeSet<usize>,
         starting: Vec<usize>,
     ) -> Result<(), Error> {
-        let Sweep { setup, folder } = self.sweep;
+        let Sweep { setup, folder, .. } = self.sweep;
         let mut promised = folder.journal.read(|state| state.promised.clone());
         promised.retain(|index, _| queued.contains(index));
         let limits = setup
@@ -232,7 +232,7 @@ impl Follower<'_> {
         starting: &[usize],
         limits: &[f64],
     ) -> std::io::Result<String> {
-        let Sweep { setup, folder } = self.sweep;
+        let Sweep { setup, folder, .. } = self.sweep;
         let quote = |path: &Path| {
             shlex::try_quote(&path.to_string_lossy())
                 .map(String::from)

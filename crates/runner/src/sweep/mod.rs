@@ -3,15 +3,18 @@
 mod dispatch;
 mod pace;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use poundwise_compare::early_stop::{self, Decision};
+use poundwise_present::number::counted;
 use tokio_util::sync::CancellationToken;
 
 use crate::folder::Folder;
 use crate::journal::{Entry, State};
 use crate::lab::Scratch;
+use crate::probe::Probes;
 use crate::{Error, Lab, Setup, Slot, Stop, Summary, files};
 use dispatch::Dispatcher;
 use pace::Pace;
@@ -41,13 +44,14 @@ pub enum Progress {
 pub struct Sweep {
     pub(crate) setup: Arc<Setup>,
     pub(crate) folder: Arc<Folder>,
+    probes: Probes,
 }
 
 impl Sweep {
     /// Makes the last checks and takes the folder. One that holds the same run is resumed.
     pub async fn open(setup: Arc<Setup>, folder: &Path) -> Result<Self, Error> {
-        setup.check_ready().await?;
-        Ok(Self { folder: Folder::open(folder, &setup)?.into(), setup })
+        let probes = Probes::load(&setup).await?;
+        Ok(Self { folder: Folder::open(folder, &setup)?.into(), setup, probes })
     }
 
     /// Runs the trials that have no outcome yet, and writes the folder's derived files.
@@ -62,6 +66,12 @@ impl Sweep {
                 &folder.named,
                 "this run was begun with --slurm; resume it with --slurm",
             ));
+        }
+        if let finished @ 1.. = folder.journal.read(State::finished) {
+            progress(Progress::Note(format!(
+                "Resuming, with {} already finished.",
+                counted(finished, "trial")
+            )));
         }
         let scratch = Scratch::new()?;
         folder.begin(Some(scratch.path()))?;
@@ -118,7 +128,7 @@ impl Sweep {
         cancel: &CancellationToken,
         progress: &dyn Fn(Progress),
     ) -> Result<Option<Stop>, Error> {
-        let Self { setup, folder } = self;
+        let Self { setup, folder, .. } = self;
         let (builds, cancel) =
             (setup.options.builds.clone().unwrap_or_else(|| folder.builds()), cancel.child_token());
         let starting = Lab::start_with(
@@ -131,6 +141,9 @@ impl Sweep {
         let Some(lab) = cancel.run_until_cancelled(starting).await.transpose()? else {
             return Ok(Some(Stop::Interrupted));
         };
+        if let Some(stop) = self.probe(&lab, progress).await? {
+            return Ok(Some(stop));
+        }
         let mut dispatcher = Dispatcher {
             lab: lab.into(),
             folder: folder.clone(),
@@ -151,32 +164,63 @@ impl Sweep {
             if let Some(stop) = dispatcher.run(self.waiting(tasks)).await {
                 return Ok(Some(stop));
             }
-            if tasks < all && tasks > folder.journal.read(|state| state.looked) {
-                self.look(tasks, progress)?;
+            if tasks < all {
+                self.look(progress)?;
             }
         }
         Ok(None)
     }
 
-    /// Drops the variants that the first `tasks` tasks have settled, and the baseline with the last.
-    fn look(&self, tasks: usize, progress: &dyn Fn(Progress)) -> Result<(), Error> {
+    /// Probes come first, so that no run can finish, and ship, without them. One shard's are enough.
+    async fn probe(&self, lab: &Lab, progress: &dyn Fn(Progress)) -> Result<Option<Stop>, Error> {
+        let done = self.folder.journal.read(|state| state.failed_probes.is_some());
+        if done
+            || self.probes.is_empty()
+            || self.setup.options.shard.is_some_and(|shard| shard.index > 1)
+        {
+            return Ok(None);
+        }
+        progress(Progress::Note(format!(
+            "Probing, with {}.",
+            counted(self.probes.attempts(self.setup.arms.len()), "run")
+        )));
+        let failed = match self.probes.run(lab).await {
+            Ok(findings) => findings.failed(),
+            Err(stop) => return Ok(Some(stop)),
+        };
+        for (variant, probes) in &failed {
+            progress(Progress::Trouble(format!(
+                "{variant} can't ship, because it failed the probe {}",
+                probes.join(" and ")
+            )));
+        }
+        self.folder.journal.append(Entry::Probed { failed }).map(|()| None)
+    }
+
+    /// Drops the variants that are settled, and the baseline with the last of them. Each look starts
+    /// afresh, since a trial that was rerun after an infrastructure error can reopen a decision.
+    fn look(&self, progress: &dyn Fn(Progress)) -> Result<(), Error> {
         let info = &self.folder.manifest.info;
         let looks = early_stop::decide(&self.summary(None).trials, info).unwrap_or_default();
         let settled = looks.iter().filter(|(_, look)| look.decision != Decision::Continue);
-        let mut dropped: Vec<String> = settled.map(|(candidate, _)| candidate.clone()).collect();
-        if !looks.is_empty() && dropped.len() == looks.len() {
-            dropped.extend(info.baseline.clone());
+        let mut dropped: BTreeMap<_, _> =
+            settled.map(|(variant, look)| (variant.clone(), look.tasks)).collect();
+        if dropped.len() == looks.len() {
+            dropped.extend(info.baseline.clone().zip(dropped.values().max().copied()));
         }
-        self.folder
-            .journal
-            .read(|state| dropped.retain(|variant| !state.dropped.contains_key(variant)));
-        if !dropped.is_empty() {
+        let earlier = self.folder.journal.read(|state| state.dropped.clone());
+        for (variant, tasks) in
+            dropped.iter().filter(|(variant, _)| !earlier.contains_key(*variant))
+        {
             progress(Progress::Note(format!(
-                "After {tasks} tasks, no more trials are needed of {}.",
-                dropped.join(", ")
+                "After {tasks} tasks, no more trials of {variant} are needed."
             )));
         }
-        self.folder.journal.append(Entry::Looked { tasks, dropped })
+        if dropped == earlier {
+            Ok(())
+        } else {
+            self.folder.journal.append(Entry::Looked { dropped })
+        }
     }
 }
 

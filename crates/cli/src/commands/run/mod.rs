@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use poundwise_gateway::Budget;
+use poundwise_runner::probe::Probes;
 use poundwise_runner::{
     Cluster, Experiment, Forecast, Options, Setup, Shard, Stop, Summary, Sweep,
 };
@@ -27,7 +28,7 @@ pub struct Args {
     /// The run folder. Naming an existing one resumes it [default: new and dated, under results/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Trials to run at once [default: one per processor]
+    /// Trials to run at once [default: two per processor]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Print the trials and their estimated cost, and run nothing
@@ -72,6 +73,7 @@ impl Args {
     fn options(&self) -> Options {
         Options {
             no_sandbox: self.no_sandbox,
+            dry_run: self.dry_run,
             jobs: self.jobs.map(usize::from),
             shard: self.shard,
             budget_usd: self.budget_usd,
@@ -93,6 +95,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         .unwrap_or_else(|| poundwise_runner::default_folder(&setup.experiment.name));
     let forecast = Forecast::new(&setup, &Path::new(".").join(folder.parent().unwrap_or(&folder)));
     if args.dry_run {
+        Probes::load(&setup).await?;
         args.output.print(&forecast, || forecast.document())?;
         return Ok(Exit::Done);
     }
