@@ -24,7 +24,13 @@ def name(kind: str, index: int, awkward: bool) -> str:
         return "base"
     if not awkward:
         return f"{kind}-{index}"
-    stems = [MARKUP, "réduction-élevée", "压缩工具输出的候选方案", "W" * 97, "long words " * 8 + "name-with"]
+    stems = [
+        MARKUP,
+        "réduction-élevée",
+        "压缩工具输出的候选方案",
+        "W" * 97,
+        "long words " * 8 + "name-with",
+    ]
     return f"{stems[index % len(stems)]}-{index:02}"
 
 
@@ -38,7 +44,12 @@ def requests(count: int, saving: float, noise: random.Random, text: str) -> list
         time += timedelta(seconds=noise.uniform(320, 4000) if cold else 20)
         repeated = saving > 0 and step == 2
         command = f"grep -n {PRIVATE} src/{1 if repeated else step}.py"
-        call = {"id": str(step), "name": "shell", "kind": "shell", "arguments": {"command": command}}
+        call = {
+            "id": str(step),
+            "name": "shell",
+            "kind": "shell",
+            "arguments": {"command": command},
+        }
         first_token = noise.lognormvariate(6.5, 0.4)
         made.append(
             {

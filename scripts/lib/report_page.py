@@ -44,7 +44,8 @@ CONTRAST = """() => {
     .map((v) => (v <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4))
     .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
   const paper = light(getComputedStyle(document.body).backgroundColor);
-  const inks = [...document.querySelectorAll("svg text")].map((t) => light(getComputedStyle(t).fill));
+  const texts = [...document.querySelectorAll("svg text")];
+  const inks = texts.map((t) => light(getComputedStyle(t).fill));
   return Math.min(...inks.map((ink) => Math.max(ink / paper, paper / ink)));
 }"""
 

@@ -25,7 +25,7 @@ const SERIES: [Colour; 12] = [
     Colour::new(0xAA4499, 0xD070E0),
 ];
 
-/// Paul Tol's light scheme, so that the parts of a whole are never taken for variants.
+/// Lighter colours, after Paul Tol's, so that the parts of a whole are never taken for variants.
 const PARTS: [Colour; 9] = [
     Colour::new(0x77AADD, 0x77AADD),
     Colour::new(0x99DDFF, 0x99DDFF),
@@ -34,7 +34,7 @@ const PARTS: [Colour; 9] = [
     Colour::new(0xEE8866, 0xEE8866),
     Colour::new(0xEEDD88, 0xEEDD88),
     Colour::new(0xFFAABB, 0xFFAABB),
-    Colour::new(0xAAAA00, 0xAAAA00),
+    Colour::new(0x9988CC, 0x9988CC),
     Colour::new(0xCCCCCC, 0x777777),
 ];
 

@@ -24,7 +24,12 @@ impl Drawing {
         self.paint(&mut SVGBackend::with_string(&mut svg, self.units()), write_text)?;
         let (width, height) = self.units();
         let scaled = format!("width=\"{width}\" height=\"{height}\"");
-        let shown = format!("role=\"img\" width=\"{}\" height=\"{}\"", self.width, self.height);
+        let family = format!(" font-family=\"{FAMILY}\"");
+        let shown =
+            format!("role=\"img\" width=\"{}\" height=\"{}\"{family}", self.width, self.height);
+        // Plotters spells out defaults on every shape. Quotes in text are escaped, so none can match.
+        let defaults = [&family, " opacity=\"1\"", " stroke=\"none\"", " stroke-width=\"1\""];
+        let svg = defaults.iter().fold(svg, |svg, default| svg.replace(default, ""));
         let title = self.description.replace('&', "&amp;").replace('<', "&lt;");
         Ok(svg.replacen(&scaled, &shown, 1).replacen('\n', &format!("<title>{title}</title>\n"), 1))
     }

@@ -135,7 +135,7 @@ fn billed(tokens: f64, price: f64) -> Trial {
 }
 
 fn main() {
-    let months: u64 = std::env::args().nth(1).and_then(|count| count.parse().ok()).unwrap_or(1000);
+    let months: u64 = std::env::args().nth(1).and_then(|count| count.parse().ok()).unwrap_or(500);
     println!(
         "| Month | Months with an alarm | Of those, range holds the true night |\n|---|--:|--:|"
     );

@@ -153,7 +153,7 @@ impl Levels {
         let best = *splits.iter().min_by(|a, b| a.squared_error.total_cmp(&b.squared_error))?;
         let (count, before) = (self.values.len() as f64, best.place as f64);
         let variance = (best.squared_error / (count - 2.0)).max(self.least_noise.powi(2));
-        let variance = variance * self.persistence(best);
+        let variance = variance * self.persistence(best, variance * (count - 2.0));
         let error = (variance * (1.0 / before + 1.0 / (count - before))).sqrt();
         let student = StudentsT::new(0.0, 1.0, count - 2.0).ok()?;
         if 2.0 * student.sf(best.difference.abs() / error) >= threshold || !self.lasts(best) {
@@ -177,14 +177,13 @@ impl Levels {
 
     /// How much a drift that lingers from one night to the next inflates the variance of a mean,
     /// from the first autocorrelation of what the split leaves unexplained.
-    fn persistence(&self, split: Split) -> f64 {
+    fn persistence(&self, split: Split, squared_error: f64) -> f64 {
         let sides = <[_; 2]>::from(self.values.split_at(split.place));
         let lagged = sides.iter().map(|side| {
             let level = centre(side).0;
             side.windows(2).map(|pair| (pair[0] - level) * (pair[1] - level)).sum::<f64>()
         });
-        let correlation =
-            (lagged.sum::<f64>() / split.squared_error).max(0.0).min(MOST_CARRIED_OVER);
+        let correlation = (lagged.sum::<f64>() / squared_error).clamp(0.0, MOST_CARRIED_OVER);
         (1.0 + correlation) / (1.0 - correlation)
     }
 

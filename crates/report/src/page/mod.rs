@@ -44,14 +44,14 @@ pub(crate) fn report(
         json!({ "title": title, "document": experiment.comparison.document() })
     });
     let transcripts = experiments.iter().flat_map(|e| e.details).any(|d| d.has_transcript);
-    let page = json!({
-        "title": options.page_title(words::headline(experiments)),
+    let plot_bytes = figures.iter().map(|figure| figure.wide.len() + figure.narrow.len()).sum();
+    let page = json!({ "title": options.page_title(words::headline(experiments)),
         "context": words::context(experiments),
         "evidence": words::evidence(experiments),
         "transcripts": transcripts,
         "cards": cards.collect::<Vec<_>>(),
         "figures": figures,
-        "tasks": tasks::json(experiments, transcripts),
+        "tasks": tasks::json(experiments, transcripts, plot_bytes),
         "documents": documents.collect::<Vec<_>>(),
         "method": about::method(experiments),
         "warnings": words::warnings(experiments),

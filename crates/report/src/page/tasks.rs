@@ -12,10 +12,16 @@ use serde_json::json;
 use crate::detail::Step;
 use crate::{Detail, Experiment, words};
 
-/// The room for steps, which keeps a page of 5,000 trials under 5 MB. The tasks whose cost differs
-/// most between runs get it first.
-const ROOM: usize = 2_500_000;
-const ROOM_WITH_TRANSCRIPTS: usize = 50_000_000;
+/// The size that a page keeps within by leaving out steps, so that it can be sent by mail. The
+/// tasks whose cost differs most between runs get the room first.
+const PAGE_BYTES: usize = 4_400_000;
+const PAGE_BYTES_WITH_TRANSCRIPTS: usize = 50_000_000;
+
+/// Steps get this much however large the rest of the page is.
+const LEAST_ROOM: usize = 500_000;
+
+/// About what a run's figures take, without its steps.
+const RUN_BYTES: usize = 50;
 
 /// A column's title, the scripts' name for its format, and its value.
 type Column = (&'static str, &'static str, fn(&Trial) -> Option<f64>);
@@ -45,7 +51,11 @@ struct Words<'a> {
 }
 
 /// The data as JSON that is safe inside a script element, or `None` if no task is paired.
-pub(super) fn json(experiments: &[Experiment], transcripts: bool) -> Option<String> {
+pub(super) fn json(
+    experiments: &[Experiment],
+    transcripts: bool,
+    plot_bytes: usize,
+) -> Option<String> {
     let candidates =
         || experiments.iter().flat_map(|experiment| &experiment.comparison.comparisons);
     candidates()
@@ -66,8 +76,10 @@ pub(super) fn json(experiments: &[Experiment], transcripts: bool) -> Option<Stri
     let columns: Vec<Column> =
         [cost].into_iter().chain(OTHER_COLUMNS.into_iter().filter(known)).collect();
     let mut words = Words::default();
+    let rows: usize = tasks.iter().map(|task| task.name.len() + task.runs.len() * RUN_BYTES).sum();
+    let page = if transcripts { PAGE_BYTES_WITH_TRANSCRIPTS } else { PAGE_BYTES };
     let packed =
-        pack(&tasks, &columns, &mut words, if transcripts { ROOM_WITH_TRANSCRIPTS } else { ROOM });
+        pack(&tasks, &columns, &mut words, page.saturating_sub(plot_bytes + rows).max(LEAST_ROOM));
     let head = json!({
         "variants": variants,
         "pairs": pairs,
@@ -130,11 +142,10 @@ fn pack<'a>(tasks: &[Task<'a>], columns: &[Column], words: &mut Words<'a>, room:
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut used = 0;
     let packed = order.into_iter().map(|(_, task)| {
-        let has_room = used + words.bytes < room;
         let mut contents = FxHashMap::default();
         let runs = task.runs.iter().map(|&(variant, trial, detail)| {
             let steps = match detail {
-                Some(detail) if has_room && used < room * 5 / 4 => {
+                Some(detail) if used + words.bytes < room => {
                     pack_steps(&detail.steps, &mut contents, words)
                 }
                 Some(_) => "0".to_owned(),

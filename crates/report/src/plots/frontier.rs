@@ -37,14 +37,18 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
         own.any(|each| [each.cost(), each.success()].iter().flatten().any(|m| m.rose() || m.fell()))
     };
     if frontier.len() < points.len() && !frontier.iter().any(is_clear) {
-        title += ", but that could be chance";
+        title += ", which could be chance";
     }
     let x = match cost_noun(first) {
         "cost" => Axis::new("Cost per task", Unit::Usd),
         _ => Axis::new("Tokens per task", Unit::Count),
     };
+    // Headroom lets the names of the best variants stand above their intervals.
+    let ends = || points.iter().flat_map(|point| point.y.bounds).flat_map(<[f64; 2]>::from);
+    let (low, high) = (ends().fold(1.0, f64::min), ends().fold(0.0, f64::max));
+    let headroom = (high > low).then_some(high + (high - low) * 0.08);
     let clouds = vec![Cloud { points, frontier, ..Cloud::default() }];
-    let y = Axis::new("Tasks solved", Unit::Percent);
+    let y = Axis::new("Tasks solved", Unit::Percent).including(headroom);
     let body = Body::Scatter(Scatter { x, y, diagonal: false, labelled: true, clouds });
     let subtitle = format!(
         "Means of {}. Up and left is better. Ringed variants form the frontier: no other came out ahead on both.",
@@ -89,11 +93,11 @@ fn title(points: &[Point], frontier: &[usize]) -> String {
     };
     let (cheapest, best) = (&points[*cheapest], &points[*best]);
     if best.y.value > cheapest.y.value + 1e-12 {
-        return format!("{} came out cheapest, and {} solved the most", cheapest.name, best.name);
+        return format!("{} cost least and {} solved most", cheapest.name, best.name);
     }
     match Vec::from_iter(frontier.iter().map(|place| points[*place].name.as_str())) {
         names if names.len() == points.len() => "The variants tie on cost and success".to_owned(),
-        names => format!("{} came out cheapest, and no variant solved more", words::list(&names)),
+        names => format!("{} cost least without solving fewer tasks", words::list(&names)),
     }
 }
 

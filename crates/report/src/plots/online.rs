@@ -37,7 +37,8 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
         let clear = changes.filter(|(_, change)| change.rose() || change.fell());
         clear.map(move |(statistic, change)| (name, statistic, change.change))
     });
-    let title = match clear.max_by(|a, b| a.2.abs().total_cmp(&b.2.abs())) {
+    // The largest of many changes is likely luck, so the title takes the first clear mean or rate.
+    let title = match clear.min_by_key(|(_, statistic, _)| statistic.statistic.starts_with('p')) {
         _ if arms.iter().any(|(_, online)| online.sample_ratio.mismatch) => {
             "Users were not divided as planned, so these changes can't be trusted".to_owned()
         }
@@ -48,7 +49,7 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
         None => "Nothing clearly changed".to_owned(),
     };
     let subtitle = format!(
-        "Against {} with {}. Lines are 95% intervals, clustered by user and not adjusted for their number.",
+        "Against {} on {}. Lines are 95% intervals, clustered by user and not adjusted for their number.",
         number::counted(arms[0].1.users.baseline, "user"),
         experiment.comparison.baseline
     );

@@ -42,6 +42,9 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let best = all.iter().max_by(|a, b| share(a).total_cmp(&share(b)))?;
     let title = match all.len() {
         _ if cheaper(best) == 0 => format!("No task was cheaper than with {}", comparison.baseline),
+        1 if dearer(best) > cheaper(best) => {
+            format!("{} was dearer on {}", best.candidate, out_of(dearer(best), best))
+        }
         count if count == 1 || all.iter().filter(|each| share(each) == share(best)).count() > 1 => {
             let (names, count) = some_of(&[*experiment], |each| share(each) == share(best))?;
             format!(
@@ -73,7 +76,18 @@ fn cheaper(candidate: &Candidate) -> usize {
     pairs(candidate).iter().filter(|pair| pair.candidate < pair.baseline * (1.0 - 1e-9)).count()
 }
 
+fn dearer(candidate: &Candidate) -> usize {
+    pairs(candidate).iter().filter(|pair| pair.candidate > pair.baseline * (1.0 + 1e-9)).count()
+}
+
 fn tally(candidate: &Candidate) -> String {
-    let tasks = number::counted(pairs(candidate).len(), "task");
-    format!("{} of {tasks}", number::count(cheaper(candidate) as f64))
+    out_of(cheaper(candidate), candidate)
+}
+
+fn out_of(count: usize, candidate: &Candidate) -> String {
+    format!(
+        "{} of {}",
+        number::count(count as f64),
+        number::counted(pairs(candidate).len(), "task")
+    )
 }
