@@ -16,6 +16,9 @@ use crate::{Arms, Effect, RunInfo, nights};
 type Changes<'a> = BTreeSet<Lever<'a>>;
 type Lever<'a> = (&'a str, &'a str);
 
+/// No matrix that anyone could pay for has more. Names that happen to hold a `+` might.
+const MAX_LEVERS: usize = 32;
+
 /// A variant's mean on each task.
 type TaskMeans = BTreeMap<Arc<str>, f64>;
 
@@ -26,7 +29,8 @@ pub(crate) fn effects(
     runs: &[RunInfo],
 ) -> (Vec<Effect>, Vec<String>) {
     let names = combinations(variants, baseline, runs);
-    if names.keys().all(|changes| changes.len() < 2) {
+    let levers: BTreeSet<Lever> = names.keys().flatten().copied().collect();
+    if names.keys().all(|changes| changes.len() < 2) || levers.len() > MAX_LEVERS {
         return Default::default();
     }
     let pair = |candidate| {
@@ -38,8 +42,7 @@ pub(crate) fn effects(
         return Default::default();
     };
     let [costs, successes] = [cost, Measure::SUCCESS].map(|measure| Grid::new(&paired, &measure));
-    let levers: Vec<Lever> =
-        names.keys().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect();
+    let levers: Vec<Lever> = levers.into_iter().collect();
     let mut effects: Vec<Effect> =
         levers.iter().filter_map(|&lever| main_effect(lever, &costs, &successes)).collect();
     for (index, &first) in levers.iter().enumerate() {
@@ -74,7 +77,7 @@ fn combinations<'a>(
 ) -> BTreeMap<Changes<'a>, &'a str> {
     let matrix = runs.last().map(|run| &run.matrix).filter(|matrix| !matrix.is_empty());
     let changes = |name: &'a str| match matrix {
-        _ if name == baseline => Some(Changes::new()),
+        _ if name == baseline => None,
         Some(matrix) => {
             let usual = matrix.get(baseline);
             let differs = |(lever, setting): &(&String, &String)| {
@@ -94,10 +97,14 @@ struct Grid<'a>(BTreeMap<Changes<'a>, TaskMeans>);
 
 impl<'a> Grid<'a> {
     fn new(paired: &BTreeMap<&Changes<'a>, Paired>, measure: &Measure) -> Self {
-        let means = |paired: &Paired| {
-            paired.pairs(measure).into_iter().map(|pair| (pair.task, pair.candidate)).collect()
-        };
-        Self(paired.iter().map(|(&changes, paired)| (changes.clone(), means(paired))).collect())
+        let mut grid: BTreeMap<Changes, TaskMeans> = BTreeMap::new();
+        for (&changes, paired) in paired {
+            for pair in paired.pairs(measure) {
+                grid.entry(Changes::new()).or_default().insert(pair.task.clone(), pair.baseline);
+                grid.entry(changes.clone()).or_default().insert(pair.task, pair.candidate);
+            }
+        }
+        Self(grid)
     }
 
     /// Per task, the mean under each on-off setting of these levers, averaged over the other levers.

@@ -141,7 +141,7 @@ impl<'a> Measure<'a> {
         }
     }
 
-    /// Success, every numeric field, and each further column that holds only numbers.
+    /// Success, each numeric field that any row has, and each further column that holds only numbers.
     pub fn all(trials: &'a [Trial], runs: &[RunInfo]) -> Vec<Self> {
         let mut numeric = BTreeMap::new();
         for (name, value) in
@@ -153,7 +153,12 @@ impl<'a> Measure<'a> {
         let is_setting =
             |name: &str| BOOKKEEPING.contains(&name) || levers().any(|lever| lever == name);
         numeric.retain(|name, numeric| *numeric && rank(name) == usize::MAX && !is_setting(name));
-        let names = AMOUNTS.iter().map(|amount| amount.name).chain(numeric.into_keys());
+        let (mut absent, mut present): (Vec<&Amount>, Vec<&Amount>) =
+            (AMOUNTS.iter().collect(), vec![]);
+        for trial in trials {
+            present.extend(absent.extract_if(.., |amount| (amount.get)(trial).is_some()));
+        }
+        let names = present.iter().map(|amount| amount.name).chain(numeric.into_keys());
         names.map(Self::named).chain([Self::SUCCESS]).collect()
     }
 

@@ -8,7 +8,9 @@ use poundwise_stats::{Estimate, MIN_UNITS};
 use poundwise_trace::Evidence;
 use rayon::prelude::*;
 
-use crate::measure::{COST, Measure, PASS_ALL, PASS_AT, PER_SOLVED, SUCCESS, TOKENS, passed};
+use crate::measure::{
+    AMOUNTS, COST, Measure, PASS_ALL, PASS_AT, PER_SOLVED, SUCCESS, TOKENS, passed,
+};
 use crate::pairing::{Cell, Paired, values};
 use crate::{Metric, Pair, Subset, Unit};
 
@@ -20,7 +22,9 @@ pub(crate) fn all(
 ) -> BTreeMap<String, Option<Metric>> {
     let measured =
         measures.par_iter().map(|measure| (measure.name.to_owned(), of(paired, measure)));
-    let mut metrics: BTreeMap<_, _> = measured.collect();
+    let mut metrics: BTreeMap<_, _> =
+        AMOUNTS.iter().map(|amount| (amount.name.to_owned(), None)).collect();
+    metrics.par_extend(measured);
     let k = usual_repeats(paired);
     metrics.insert(PER_SOLVED.into(), cost_per_solved(paired));
     metrics.insert(
@@ -55,14 +59,28 @@ pub(crate) fn cost_measure(paired: &Paired) -> Measure<'static> {
 }
 
 fn of(paired: &Paired, measure: &Measure) -> Option<Metric> {
-    from_pairs(paired, measure.label.to_owned(), measure.unit, paired.pairs(measure))
+    from_pairs(
+        paired,
+        measure.label.to_owned(),
+        measure.unit,
+        measure.name == SUCCESS,
+        paired.pairs(measure),
+    )
 }
 
-fn from_pairs(paired: &Paired, label: String, unit: Unit, pairs: Vec<Pair>) -> Option<Metric> {
+/// A rate that is not made of passes and failures, such as the cache hit rate, gets a t interval.
+fn from_pairs(
+    paired: &Paired,
+    label: String,
+    unit: Unit,
+    is_graded: bool,
+    pairs: Vec<Pair>,
+) -> Option<Metric> {
     let values = values(&pairs);
     let means = (mean(values.iter().map(|pair| pair.0))?, mean(values.iter().map(|pair| pair.1))?);
     let estimate = match unit {
-        Unit::Rate => RateTest::new(&values).map(|test| test.estimate()),
+        Unit::Rate if is_graded => RateTest::new(&values).map(|test| test.estimate()),
+        Unit::Rate => mean::interval(&values.iter().map(|(a, b)| b - a).collect::<Vec<_>>()),
         _ if values.iter().all(|&pair| pair == (0.0, 0.0)) => Some(Estimate::unbounded(0.0)),
         _ => paired.ratio_test(&values).map(|test| test.estimate()),
     };
@@ -111,9 +129,8 @@ impl Metric {
 /// All spending over all successes. Failed runs are paid for too.
 fn cost_per_solved(paired: &Paired) -> Option<Metric> {
     let cost = Measure::named(COST);
-    let known =
-        paired.filtered(|cell| cell.means(&cost).and(cell.means(&Measure::SUCCESS)).is_some());
-    let (costs, successes) = (known.pairs(&cost), known.pairs(&Measure::SUCCESS));
+    let costs = paired.pairs_by(|cell| cell.means(&Measure::SUCCESS).and(cell.means(&cost)));
+    let successes = paired.pairs_by(|cell| cell.means(&cost).and(cell.means(&Measure::SUCCESS)));
     let row = |(cost, success): (&Pair, &Pair)| {
         [cost.baseline, cost.candidate, success.baseline, success.candidate]
     };
@@ -150,5 +167,5 @@ fn pass_rate(
         let [a, b] = grades(cell);
         (k > 1 && a.1.min(b.1) >= k).then(|| (chance(k, a.0, a.1), chance(k, b.0, b.1)))
     });
-    from_pairs(paired, label, Unit::Rate, pairs)
+    from_pairs(paired, label, Unit::Rate, true, pairs)
 }

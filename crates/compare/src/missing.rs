@@ -69,16 +69,23 @@ pub(crate) fn trials(paired: &Paired, names: Arms<&str>, cost: &Measure) -> Vec<
 /// The claims if every missing result had gone against the candidate.
 ///
 /// The baseline passes and the candidate fails. A cost has no worst case, so a missing one is put
-/// as far against the candidate as that of the worst task in twenty.
+/// as far against the candidate as that of the worst task in twenty, up to its dearest trial.
 pub(crate) fn worst_case(paired: &Paired, cost: &Measure, margin: f64) -> Claims {
     let successes = paired.pairs_by(|cell| {
         let known = known_means(cell, &Measure::SUCCESS);
         known.baseline.or(known.candidate).map(|_| filled(cell, &Measure::SUCCESS, (1.0, 0.0)))
     });
     let worst = bad_ratio(paired, cost);
+    let dearest = paired
+        .cells
+        .iter()
+        .flat_map(|cell| &cell.arms.candidate)
+        .filter_map(|trial| cost.of(trial))
+        .fold(0.0, f64::max);
     let costs = paired.pairs_by(|cell| {
         let Arms { baseline, candidate } = known_means(cell, cost);
-        let stand_ins = (candidate.or(baseline)? / worst, baseline.or(candidate)? * worst);
+        let stand_ins =
+            (candidate.or(baseline)? / worst, (baseline.or(candidate)? * worst).min(dearest));
         Some(filled(cell, cost, stand_ins))
     });
     Claims::new(

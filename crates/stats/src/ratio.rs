@@ -81,6 +81,7 @@ impl RatioTest {
         if units < MIN_UNITS {
             return Some(test);
         }
+        let differing = pairs.iter().filter(|[a, b]| (b / a - 1.0).abs() > ROUNDING).count();
         let random = &mut resample::generator();
         let pools = resample::pooled(pairs, random);
         test.subsets = resample::subset_ratios(&pools, draws, random);
@@ -91,7 +92,10 @@ impl RatioTest {
             let gaps: Vec<f64> = scaled.iter().map(|[a, b]| b - a).collect();
             test.error = (variance(&gaps)? / count).sqrt();
             test.guarded_error = Some(guarded_error(&scaled, test.error));
-            test.studentised = resample::studentised(&scaled, draws, random);
+            // Where nearly all pairs tie, many resamples have no spread and their t is boundless.
+            if differing >= MIN_UNITS {
+                test.studentised = resample::studentised(&scaled, draws, random);
+            }
         }
         Some(test)
     }
@@ -227,6 +231,13 @@ mod tests {
         let expected = Estimate { change: 0.0, low: Some(0.0), high: Some(0.0), p: Some(1.0) };
         assert_eq!(RatioTest::new(&pairs).unwrap().estimate(), expected);
         assert!(RatioTest::new(&[(0.0, 1.0); 9]).is_none());
+    }
+
+    #[test]
+    fn one_changed_pair_among_ties_gives_a_narrow_interval() {
+        let pairs = [vec![(1.0, 1.0); 11], vec![(1.0, 1.5)]].concat();
+        let estimate = RatioTest::new(&pairs).unwrap().unguarded().estimate();
+        assert_eq!((estimate.low, estimate.high), (Some(0.0), Some(0.125)));
     }
 
     #[test]

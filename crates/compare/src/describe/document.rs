@@ -1,29 +1,73 @@
-//! Lays a comparison out: the verdicts first, then each candidate's figures.
+//! Lays a comparison out: each candidate's verdict and figures, then all of them side by side.
 
 use poundwise_present::number::{self, counted, or_unknown};
 use poundwise_present::{Document, Table};
 use poundwise_trace::Evidence;
 
 use super::bracketed;
-use crate::measure::{SUCCESS, rank};
+use crate::measure::{SUCCESS, TOKENS, rank};
 use crate::{Candidate, Comparison, Metric, Replayed, Subset, Unit};
 
 /// The most rows shown of a list that JSON has whole.
 const MAX_ROWS: usize = 40;
+
+/// With more candidates than this, they share tables in place of having one each.
+const MAX_IN_FULL: usize = 3;
 
 impl Comparison {
     /// The comparison for people.
     pub fn document(&self) -> Document {
         let mut document = Document::default();
         document.paragraph(self.evidence_note());
+        let is_brief = self.comparisons.len() > MAX_IN_FULL;
+        for candidate in &self.comparisons {
+            document.append(if is_brief {
+                candidate.brief()
+            } else {
+                candidate.document(&self.baseline)
+            });
+        }
+        document.append(self.effects_document());
+        if is_brief {
+            document.heading("All candidates").table(self.signs());
+        }
+        // The overview comes last, where a terminal leaves it in sight.
         if self.comparisons.len() > 1 {
             document.table(self.overview());
         }
-        for candidate in &self.comparisons {
-            document.append(candidate.document(&self.baseline));
-        }
-        document.append(self.effects_document()).list(&self.warnings);
+        let hint = is_brief.then_some(
+            "`poundwise compare` with --candidate NAME shows every metric of one candidate.",
+        );
+        document.list(self.warnings.iter().map(String::as_str).chain(hint));
         document
+    }
+
+    /// One row per candidate with the changes that explain its cost.
+    fn signs(&self) -> Table {
+        let columns = [
+            (TOKENS, "Tokens"),
+            ("tool_result_bytes", "Tool output"),
+            ("requests", "Requests"),
+            ("refetches", "Refetches"),
+        ];
+        let is_known = |(name, _): &(&str, &str)| {
+            self.comparisons.iter().any(|result| result.metric(name).is_some())
+        };
+        let (names, labels): (Vec<&str>, Vec<&str>) = columns.into_iter().filter(is_known).unzip();
+        let mut table =
+            Table::new(["Change per task (* is clear of zero)"].into_iter().chain(labels))
+                .numeric_from(1);
+        let change = |metric: &Metric| {
+            let [change, _] = metric.change_and_interval();
+            format!("{}{change}", if metric.rose() || metric.fell() { "* " } else { "" })
+        };
+        for result in self.comparisons.iter().filter(|_| !names.is_empty()) {
+            let changes = names
+                .iter()
+                .map(|name| result.metric(name).map_or_else(|| number::UNKNOWN.into(), change));
+            table.row([result.candidate.clone()].into_iter().chain(changes));
+        }
+        table
     }
 
     /// What kind of evidence this is, and what it can't show.
@@ -106,20 +150,44 @@ impl Candidate {
         document
     }
 
+    /// The verdict and warnings, with the triggered tasks in a line in place of a table.
+    fn brief(&self) -> Document {
+        let triggered = self.partly_triggered().map(|subset| {
+            let (tasks, cost) =
+                (counted(subset.tasks, "task"), cell(subset.metric(&self.judged_on)));
+            format!("On the {tasks} of {} where a lever triggered, cost moved {cost}.", self.tasks)
+        });
+        let mut document = Document::default();
+        document
+            .finding(self.verdict.tone(), &self.summary)
+            .append(self.asked_for())
+            .list(triggered.iter().chain(&self.warnings));
+        document
+    }
+
+    fn partly_triggered(&self) -> Option<&Subset> {
+        self.triggered.as_ref().filter(|subset| (1..self.tasks).contains(&subset.tasks))
+    }
+
     /// The tables that only some comparisons have: triggered tasks, breakdowns, a replay, reruns.
     pub fn details(&self) -> Document {
         let mut document = Document::default();
-        if let Some(online) = &self.online {
-            return online.document();
-        }
-        if let Some(triggered) =
-            self.triggered.as_ref().filter(|subset| (1..self.tasks).contains(&subset.tasks))
-        {
+        if let Some(triggered) = self.partly_triggered() {
             let whole =
                 Subset { name: "all".into(), tasks: self.tasks, metrics: self.metrics.clone() };
             document
                 .table(self.subsets_table("Tasks where a lever triggered", [&whole, triggered]));
         }
+        document.append(self.asked_for());
+        document
+    }
+
+    /// The tables that an option asked for, or that the verdict refers to.
+    fn asked_for(&self) -> Document {
+        if let Some(online) = &self.online {
+            return online.document();
+        }
+        let mut document = Document::default();
         for breakdown in &self.breakdowns {
             document.table(self.subsets_table(&format!("By {}", breakdown.by), &breakdown.groups));
         }
@@ -147,7 +215,7 @@ impl Candidate {
             Table::new(["Metric", "Baseline", "Candidate", "Change", "95% interval", "p"])
                 .numeric_from(1);
         let details = rank("input_tokens")..usize::MAX;
-        let has_total = self.metric("total_tokens").is_some();
+        let has_total = self.metric(TOKENS).is_some();
         for (name, metric) in self.known_metrics().into_iter().filter(|_| self.online.is_none()) {
             let is_idle =
                 metric.baseline == 0.0 && metric.candidate == 0.0 && rank(name) > rank("refetches");

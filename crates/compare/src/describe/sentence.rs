@@ -15,7 +15,7 @@ pub(crate) fn summary(
     evidence: Evidence,
     margin: f64,
 ) -> String {
-    let mut sentences = vec![advice(result, baseline)];
+    let mut sentences = vec![advice(result, baseline, evidence)];
     if result.tasks >= MIN_UNITS {
         sentences.push(cost(result));
         if evidence == Evidence::Measured {
@@ -31,7 +31,6 @@ pub(crate) fn summary(
     }
     sentences.extend(result.reason.clone());
     sentences.extend(result.to_settle.as_ref().and_then(|needs| next_step(result, needs)));
-    sentences.extend(unseen(result, evidence));
     sentences.join(" ")
 }
 
@@ -51,7 +50,7 @@ pub(crate) fn lucky_one(candidates: usize) -> String {
     )
 }
 
-fn advice(result: &Candidate, baseline: &str) -> String {
+fn advice(result: &Candidate, baseline: &str, evidence: Evidence) -> String {
     let name = &result.candidate;
     match result.verdict {
         Verdict::Ship if result.online.is_some() => format!("Ship {name}: it beats {baseline}."),
@@ -74,7 +73,10 @@ fn advice(result: &Candidate, baseline: &str) -> String {
         Verdict::Inconclusive => {
             format!("Inconclusive: we can't tell yet whether {name} beats {baseline}.")
         }
-        Verdict::WorthTesting => format!("{name} is worth testing live."),
+        Verdict::WorthTesting if evidence == Evidence::Replay => {
+            format!("{name} is worth testing live, as a replay can't see success.")
+        }
+        Verdict::WorthTesting => format!("{name} is worth testing on a real model."),
         Verdict::NoGain => {
             format!("No gain: {name} shows no clear saving of {} or more.", rough(WORTH_TESTING))
         }
@@ -166,15 +168,4 @@ fn next_step(result: &Candidate, needs: &ToSettle) -> Option<String> {
         }
         None => format!("{open}, and more tasks would not settle it at this margin."),
     })
-}
-
-fn unseen(result: &Candidate, evidence: Evidence) -> Option<String> {
-    let is_advised = result.verdict == Verdict::WorthTesting;
-    match evidence {
-        Evidence::Replay if is_advised => Some("This is a replay, which can't see success.".into()),
-        Evidence::Playback if is_advised => {
-            Some("This is playback, which can't show how a real model reacts.".into())
-        }
-        _ => None,
-    }
 }

@@ -45,9 +45,13 @@ impl Noise {
         }
         let variants = Variants::new(trials);
         let names = variants.names();
-        let arms = match names.first().filter(|_| names.len() == 1) {
-            Some(&only) => (only, vec![only]),
-            None => options.arms(&names)?,
+        let arms = match (options.arms(&names), names.first()) {
+            (Err(Error::OneVariant(_)), Some(&only)) => (only, vec![only]),
+            // Noise is much the same whichever variant the others are held against.
+            (Err(Error::NoBaseline(_)), Some(&first)) => {
+                (first, names.iter().copied().skip(1).collect())
+            }
+            (arms, _) => arms?,
         };
         let mut each = Vec::new();
         for candidate in arms.1 {

@@ -75,6 +75,15 @@ impl Labelling {
         Ok(self.apply_pattern(trials)?.into_iter().chain(self.apply_outcomes(trials)?).collect())
     }
 
+    /// Whether each log's variant comes from its own path, and not from the source that it is in.
+    pub(super) fn names_variants(&self) -> bool {
+        self.pattern.as_ref().is_some_and(|pattern| pattern.text.contains("{variant}"))
+            || self
+                .outcomes
+                .as_ref()
+                .is_some_and(|outcomes| outcomes.names_logs && outcomes.has_variants())
+    }
+
     pub(super) fn apply_pattern(&self, trials: &mut Vec<Trial>) -> Result<Option<String>, Error> {
         let Some(pattern) = &self.pattern else { return Ok(None) };
         let unmatched: Vec<Trial> =
@@ -95,10 +104,7 @@ impl Labelling {
     pub(super) fn apply_outcomes(&self, trials: &mut [Trial]) -> Result<Option<String>, Error> {
         let Some(outcomes) = &self.outcomes else { return Ok(None) };
         let variants: BTreeSet<_> = trials.iter().map(|trial| &trial.variant).collect();
-        if variants.len() > 1
-            && !outcomes.names_logs
-            && outcomes.rows.values().flatten().all(|row| row.variant.is_none())
-        {
+        if variants.len() > 1 && !outcomes.names_logs && !outcomes.has_variants() {
             let problem = "no column holds `variant`, so every variant would get the same outcomes. Add one, or name it with --col variant=COLUMN";
             return Err(Error::file(&outcomes.path, problem));
         }
@@ -147,6 +153,10 @@ impl Outcomes {
             rows.entry(key).or_default().push(row);
         }
         Ok(Self { path: path.to_owned(), names_logs, rows })
+    }
+
+    fn has_variants(&self) -> bool {
+        self.rows.values().flatten().any(|row| row.variant.is_some())
     }
 
     /// Copies the labels of the trial's row, and says whether it has one. Usage stays the log's.

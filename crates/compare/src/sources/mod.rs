@@ -57,15 +57,26 @@ pub fn load(paths: &[PathBuf], labelling: &Labelling, prices: &Prices) -> Result
         } else if is_table(path) {
             sources
                 .push(Source { path, trials: read_table(path, labelling, &mut loaded.warnings)? });
-        } else {
+        } else if labelling.names_variants() {
             logs.push(path);
-            sources.push(Source { path, trials: vec![] });
+        } else {
+            let trials = read_logs(&[path], labelling, prices, &mut loaded.warnings)?;
+            sources.push(Source { path, trials });
         }
     }
-    read_logs(&logs, labelling, prices, &mut sources, &mut loaded.warnings)?;
+    // Logs that are not one variant per path are read together, so that a run's files find each other.
+    if let Some(&path) = logs.first() {
+        let trials = read_logs(&logs, labelling, prices, &mut loaded.warnings)?;
+        sources.push(Source { path, trials });
+    }
+    let mut seen = BTreeSet::new();
+    loaded.warnings.retain(|warning| seen.insert(warning.clone()));
     folder::line_up(&mut runs, &mut loaded.warnings)?;
     loaded.options.baseline = naming::name_variants(&mut sources).filter(|_| runs.is_empty());
-    loaded.trials = sources.into_iter().flat_map(|source| source.trials).collect();
+    // The first source's rows stay where they are, since a copy of a large table doubles the memory.
+    let mut each = sources.into_iter().map(|source| source.trials);
+    loaded.trials = each.next().unwrap_or_default();
+    loaded.trials.extend(each.flatten());
     if !loaded.trials.is_empty() {
         loaded.warnings.extend(labelling.apply_outcomes(&mut loaded.trials)?);
     }
@@ -95,10 +106,9 @@ pub(crate) fn distinct(paths: &[PathBuf]) -> Result<Vec<&Path>, Error> {
 fn is_table(path: &Path) -> bool {
     let has_extension =
         |name: &str| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(name));
-    let is_no_log =
-        || matches!(read::map_logs(&[path], Detail::Usage, drop), Err(read::Error::NoLog { .. }));
+
     !path.is_dir()
-        && (!path.is_file() || has_extension("csv") || has_extension("tsv") || is_no_log())
+        && (!path.is_file() || has_extension("csv") || has_extension("tsv") || !read::is_log(path))
 }
 
 fn read_table(
@@ -121,27 +131,18 @@ fn read_table(
     Ok(trials)
 }
 
-/// Reads all logs together, so that a run's files find each other, and hands each row to its source.
 fn read_logs(
-    logs: &[&Path],
+    paths: &[&Path],
     labelling: &Labelling,
     prices: &Prices,
-    sources: &mut [Source],
     warnings: &mut Vec<String>,
-) -> Result<(), Error> {
-    if logs.is_empty() {
-        return Ok(());
-    }
-    let (mut trials, own) = poundwise_metrics::rows(logs, Detail::Full, prices)?;
+) -> Result<Vec<Trial>, Error> {
+    let (mut trials, own) = poundwise_metrics::rows(paths, Detail::Full, prices)?;
     warnings.extend(own.into_iter().chain(labelling.apply_pattern(&mut trials)?));
-    for mut trial in trials {
-        let log = PathBuf::from(&trial.source);
-        let owners = sources.iter_mut().filter(|source| logs.contains(&source.path));
-        let closeness =
-            |source: &&mut Source| (log.starts_with(source.path), source.path.components().count());
-        let Some(source) = owners.max_by_key(closeness) else { continue };
-        trial.task.get_or_insert_with(|| naming::task_from_path(&log, source.path));
-        source.trials.push(trial);
+    for trial in &mut trials {
+        let log = Path::new(&trial.source);
+        let root = paths.iter().find(|path| log.starts_with(path)).unwrap_or(&paths[0]);
+        trial.task.get_or_insert_with(|| naming::task_from_path(log, root));
     }
-    Ok(())
+    Ok(trials)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -15,6 +16,14 @@ use super::{Table, names};
 pub(super) const KEY_COLUMN: &str = "key";
 
 type Members<'a> = BTreeMap<String, &'a RawValue>;
+
+/// Whether a file is meant as JSON. A title such as `[Draft] Results` above a CSV is not.
+pub(super) fn is_json(path: &Path, text: &str) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let start = text.trim_start();
+    ["json", "jsonl", "ndjson"].iter().any(|name| extension == *name)
+        || start.strip_prefix('[').unwrap_or(start).trim_start().starts_with(['{', ']'])
+}
 
 pub(super) fn read(text: &str, table: &mut Table) -> Result<(), String> {
     let mut rows = Rows { table, positions: FxHashMap::default(), number: 0 };
@@ -48,7 +57,9 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<(), String> {
 }
 
 fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, String> {
-    serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))
+    serde_json::from_str(text).map_err(|error| {
+        format!("it is not valid JSON: {error}. Remove any comment, and write null for NaN")
+    })
 }
 
 /// A string that is borrowed unless it has escapes.

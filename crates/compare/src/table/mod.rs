@@ -83,7 +83,7 @@ impl Table {
             separator: None,
             decimal_mark: OnceLock::new(),
         };
-        let outcome = match text.trim_start().starts_with(['[', '{']) {
+        let outcome = match json::is_json(path, &text) {
             true => json::read(&text, &mut table),
             false => delimited::read(&text, chosen, &mut table),
         };

@@ -1,0 +1,114 @@
+//! Early stopping, many nights, and planning.
+
+use poundwise_compare::early_stop::{Decision, decide};
+use poundwise_compare::plan::{Noise, Question, TYPICAL, plan};
+use poundwise_compare::{EarlyStop, Options, RUN_COLUMN, RunInfo, Shard, Verdict};
+use poundwise_metrics::Trial;
+
+use crate::support::{arm, cheaper, judge_with, name, warns};
+
+fn stopping_run(tasks: usize) -> RunInfo {
+    let early_stop = Some(EarlyStop { order: (0..tasks).map(name).collect(), repeats: 1 });
+    RunInfo { early_stop, ..RunInfo::default() }
+}
+
+#[test]
+fn a_run_and_its_comparison_stop_at_the_same_look() {
+    let run = stopping_run(500);
+    let look = |trials: &[Trial]| decide(trials, &run).unwrap()["lean"];
+    assert_eq!(
+        (look(&cheaper(99, 0.8)).look, look(&cheaper(199, 0.8)).decision),
+        (0, Decision::Continue)
+    );
+    // The baseline ran on for another candidate, and those tasks are not missing from this one.
+    let trials = [arm("base", 500, 1.0, |_| false), arm("lean", 203, 0.8, |_| false)].concat();
+    let result = judge_with(&trials, &Options::for_run(run.clone()));
+    assert_eq!(
+        (result.verdict, result.tasks, result.early_stop),
+        (Verdict::Ship, 200, Some(look(&trials)))
+    );
+    assert!(warns(&result, "3 trials after the look"));
+    assert_eq!(
+        (look(&cheaper(100, 1.1)).look, look(&cheaper(100, 1.1)).decision),
+        (1, Decision::Futile)
+    );
+}
+
+#[test]
+fn a_result_between_the_bounds_does_not_ship() {
+    let trials = cheaper(100, 0.8);
+    let result = judge_with(&trials, &Options::for_run(stopping_run(500)));
+    assert!(
+        result.verdict == Verdict::Inconclusive
+            && result.reason.unwrap().contains("stricter bound")
+    );
+    assert_eq!(judge_with(&trials, &Options::default()).verdict, Verdict::Ship);
+}
+
+/// Several runs, each with the hash of its candidate and its rows.
+fn nights(each: Vec<(&str, Vec<Trial>)>) -> (Vec<Trial>, Options) {
+    let (mut trials, mut options) = (Vec::new(), Options::default());
+    for (night, (hash, rows)) in each.into_iter().enumerate() {
+        let id = format!("night-{night}");
+        trials.extend(
+            rows.into_iter().map(|row| Trial {
+                extra: [(RUN_COLUMN.into(), id.as_str().into())].into(),
+                ..row
+            }),
+        );
+        options.runs.push(RunInfo {
+            id,
+            variant_hashes: [("lean".into(), hash.into())].into(),
+            ..RunInfo::default()
+        });
+    }
+    (trials, options)
+}
+
+#[test]
+fn nights_pool_same_night_pairs_of_unchanged_variants() {
+    let dear_baseline = arm("base", 220, 9.0, |_| false);
+    let each = vec![
+        ("old", cheaper(220, 2.0)),
+        ("new", cheaper(220, 0.7)),
+        ("new", cheaper(220, 0.9)),
+        ("new", dear_baseline),
+    ];
+    let (trials, options) = nights(each);
+    let result = judge_with(&trials, &options);
+    assert_eq!((result.verdict, result.tasks, result.nights), (Verdict::Ship, 220, 2));
+    assert!((result.cost().unwrap().change.unwrap() + 0.2).abs() < 1e-9);
+    assert!(warns(&result, "1 earlier run"));
+}
+
+#[test]
+fn nights_need_clearer_evidence_than_shards_of_one_run() {
+    let (trials, mut options) = nights(vec![("same", cheaper(90, 0.8)); 2]);
+    assert!(judge_with(&trials, &options).reason.unwrap().contains("2 nights"));
+    for (run, index) in options.runs.iter_mut().zip(1..) {
+        run.shard = Some(Shard { index, count: 2 });
+    }
+    assert_eq!(judge_with(&trials, &options).verdict, Verdict::Ship);
+}
+
+#[test]
+fn typical_plans_match_the_formula() {
+    let tasks = |effect, repeats| {
+        let question = Question { effect, repeats: Some(repeats), ..Question::default() };
+        plan(question, TYPICAL).unwrap().designs[0].tasks_for_cost as f64
+    };
+    for (effect, repeats, expected) in
+        [(0.2, 1, 64.0), (0.05, 1, 1209.0), (0.03, 1, 3428.0), (0.05, 3, 463.0)]
+    {
+        assert!((tasks(effect, repeats) / expected - 1.0).abs() < 0.02, "{effect} {repeats}");
+    }
+}
+
+#[test]
+fn a_budget_is_never_exceeded_and_a_small_one_is_told_so() {
+    let noise = Noise::of(&cheaper(20, 1.0), &Options::default()).unwrap();
+    let question = Question { budget_usd: Some(100.0), ..Question::default() };
+    let plan = plan(question, noise).unwrap();
+    assert_eq!(plan.designs.iter().map(|design| design.tasks).collect::<Vec<_>>(), [16, 5, 3]);
+    assert!(plan.summary().contains("`ship` is out of reach"), "{}", plan.summary());
+}

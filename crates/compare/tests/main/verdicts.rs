@@ -1,0 +1,231 @@
+//! The verdict table, the metrics behind it, and what weakens a verdict.
+
+use poundwise_compare::{Options, Verdict, compare};
+use poundwise_metrics::{Outcome, Trial};
+use poundwise_trace::Evidence;
+
+use crate::support::{arm, cheaper, judge, judge_with, name, warns};
+
+#[test]
+fn each_row_of_the_verdict_table_is_reached() {
+    // The cost's scale, then how many of 400 tasks only the baseline and only the candidate fail.
+    let cases = [
+        (1.2, 40, 0, Verdict::TradeOff),
+        (0.8, 0, 8, Verdict::TradeOff),
+        (1.2, 0, 0, Verdict::Reject),
+        (0.8, 0, 40, Verdict::Reject),
+        (1.0, 0, 8, Verdict::Reject),
+        (0.8, 0, 0, Verdict::Ship),
+        (1.0, 40, 0, Verdict::Ship),
+        (1.0, 0, 0, Verdict::NoDifference),
+        (0.8, 60, 70, Verdict::Inconclusive),
+    ];
+    for (scale, wins, losses, expected) in cases {
+        let base = arm("base", 400, 1.0, |task| task < wins);
+        let result = judge(&[base, arm("lean", 400, scale, |task| task >= 400 - losses)].concat());
+        assert_eq!(result.verdict, expected, "{}", result.summary);
+    }
+}
+
+#[test]
+fn repeats_are_not_independent_and_few_tasks_give_no_bounds() {
+    let result = judge(&vec![cheaper(5, 0.5); 40].concat());
+    let cost = result.cost().unwrap();
+    assert_eq!(
+        (result.tasks, result.verdict, cost.low, cost.p),
+        (5, Verdict::Inconclusive, None, None)
+    );
+    assert!(result.summary.contains("Too few tasks: 5"), "{}", result.summary);
+    let [once, often] = [1, 7].map(|copies| judge(&vec![cheaper(20, 0.9); copies].concat()));
+    assert_eq!(once.success().unwrap().low, often.success().unwrap().low);
+}
+
+#[test]
+fn an_open_half_comes_with_the_tasks_and_dollars_that_settle_it() {
+    let result = judge(&cheaper(50, 0.8));
+    let needs = result.to_settle.as_ref().unwrap();
+    assert_eq!((&needs.open[..], needs.more_tasks), (&["success"][..], Some(23)));
+    assert!((needs.more_usd.unwrap() - 23.0 * 5.4).abs() < 1e-9);
+    assert_eq!(judge(&cheaper(73, 0.8)).verdict, Verdict::Ship);
+}
+
+#[test]
+fn row_order_and_threads_change_nothing() {
+    let mut trials = [cheaper(30, 0.9), cheaper(25, 1.07), cheaper(28, 0.33)].concat();
+    let expected = judge(&trials);
+    trials.reverse();
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    assert_eq!(one_thread.install(|| judge(&trials)), expected);
+}
+
+#[test]
+fn timeouts_are_paid_failures_and_infrastructure_errors_are_not_failures() {
+    let mut trials = cheaper(10, 1.0);
+    trials[10] = Trial {
+        success: None,
+        outcome: Some(Outcome::Timeout),
+        cost_usd: Some(21.0),
+        ..trials[10].clone()
+    };
+    trials[11] =
+        Trial { success: Some(false), outcome: Some(Outcome::InfraError), ..trials[11].clone() };
+    let result = judge(&trials);
+    let (own, usual) = (result.counts.candidate, result.counts.baseline);
+    assert_eq!((result.tasks, own.timeouts, own.infra_errors, usual.unpaired_tasks), (9, 1, 1, 1));
+    assert_eq!(result.success().unwrap().candidate, 8.0 / 9.0);
+    let per_solved = result.metric("cost_per_solved_usd").unwrap().candidate;
+    assert!((per_solved - (30.0 - 0.95 - 2.1 + 21.0) / 8.0).abs() < 1e-9, "{per_solved}");
+}
+
+#[test]
+fn missing_outcomes_block_ship_only_when_they_could_overturn_it() {
+    let with_errors = |errors: usize| {
+        let mut trials = cheaper(200, 0.8);
+        trials
+            .iter_mut()
+            .skip(200)
+            .take(errors)
+            .for_each(|trial| trial.outcome = Some(Outcome::InfraError));
+        trials.pop();
+        judge(&trials)
+    };
+    assert_eq!(with_errors(1).verdict, Verdict::Ship);
+    let result = with_errors(7);
+    assert_eq!(
+        (result.verdict, result.rerun.len(), &result.rerun[7].task),
+        (Verdict::Inconclusive, 8, &name(199))
+    );
+    assert!(result.summary.contains("rerun these 8 trials"), "{}", result.summary);
+}
+
+#[test]
+fn other_candidates_and_failed_probes_can_block_ship() {
+    let trials = [cheaper(75, 0.8), arm("other", 75, 1.3, |_| false)].concat();
+    let result = judge(&trials);
+    assert!(result.verdict == Verdict::Inconclusive && result.reason.unwrap().contains("Holm"));
+    let mut alone = Options { candidates: vec!["lean".into()], ..Options::default() };
+    assert_eq!(judge_with(&trials, &alone).verdict, Verdict::Ship);
+    alone.failed_probes.insert("lean".into(), vec!["parallel-subagents".into()]);
+    assert!(judge_with(&trials, &alone).reason.unwrap().contains("parallel-subagents"));
+}
+
+#[test]
+fn pass_rates_use_each_tasks_repeats() {
+    let attempt = |repeat: usize| {
+        [arm("base", 8, 1.0, |_| false), arm("lean", 8, 1.0, move |task| task < 2 * repeat)]
+            .concat()
+    };
+    let result = judge(&[attempt(1), attempt(2), attempt(3)].concat());
+    let rates =
+        ["pass_at_k", "success", "pass_all_k"].map(|name| result.metric(name).unwrap().candidate);
+    assert_eq!(rates, [0.75, 0.5, 0.25]);
+}
+
+#[test]
+fn a_replay_is_only_worth_testing_and_never_sees_success() {
+    let replayed = |scale: f64| {
+        let mut trials =
+            [arm("base", 20, 1.0, |_| false), arm("base", 20, scale, |_| false)].concat();
+        for trial in &mut trials[20..] {
+            (trial.variant, trial.evidence) = (Some("lean".into()), Evidence::Replay);
+        }
+        judge(&trials)
+    };
+    assert_eq!(
+        [0.99, 0.997, 1.0].map(|scale| replayed(scale).verdict),
+        [Verdict::WorthTesting, Verdict::NoGain, Verdict::NoGain]
+    );
+    assert!(replayed(0.99).success().is_none());
+}
+
+#[test]
+fn tokens_are_judged_when_a_price_is_unknown() {
+    let mut trials = cheaper(80, 0.8);
+    trials.iter_mut().for_each(|trial| trial.total_tokens = trial.cost_usd);
+    trials[80..].iter_mut().for_each(|trial| trial.cost_usd = None);
+    let result = judge(&trials);
+    assert_eq!((result.verdict, result.metric("cost_usd")), (Verdict::Ship, None));
+    assert!(warns(&result, "total tokens are judged"));
+}
+
+#[test]
+fn a_count_that_was_zero_gets_a_difference() {
+    let mut trials = cheaper(12, 1.0);
+    trials
+        .iter_mut()
+        .enumerate()
+        .for_each(|(row, trial)| trial.refetches = Some((row / 12 * (1 + row % 3)) as f64));
+    let result = judge(&trials);
+    let refetches = result.metric("refetches").unwrap();
+    assert!(
+        refetches.change.is_none()
+            && refetches.rose()
+            && refetches.difference.unwrap().change == 2.0
+    );
+}
+
+#[test]
+fn a_bill_that_rests_on_one_task_is_flagged() {
+    let mut trials = cheaper(30, 0.9);
+    trials[37].cost_usd = Some(60.0);
+    let result = judge(&trials);
+    assert!(
+        warns(&result, "without `t007`") && warns(&result, "typical task and the bill disagree")
+    );
+}
+
+#[test]
+fn parts_are_shown_beside_the_whole() {
+    let mut trials = cheaper(40, 1.0);
+    for (row, trial) in trials.iter_mut().enumerate() {
+        let (suite, scale) = if row % 40 < 20 { ("review", 0.7) } else { ("fixes", 1.3) };
+        trial.suite = Some(suite.into());
+        if row >= 40 {
+            (trial.cost_usd, trial.triggered) =
+                (trial.cost_usd.map(|cost| cost * scale), Some(scale < 1.0));
+        }
+    }
+    let result = judge_with(&trials, &Options { by: vec!["Suite".into()], ..Options::default() });
+    assert!(warns(&result, "it helps `review` and hurts `fixes`"), "{:?}", result.warnings);
+    let triggered = result.triggered.as_ref().unwrap();
+    assert!(
+        triggered.tasks == 20
+            && triggered.metric("cost_usd").unwrap().fell()
+            && !result.cost().unwrap().fell()
+    );
+}
+
+#[test]
+fn a_matrix_gives_each_effect_and_the_interaction() {
+    let arms = [("base", 1.0), ("a", 0.8), ("b", 0.9), ("a+b", 0.9)];
+    let trials: Vec<Trial> =
+        arms.iter().flat_map(|&(name, scale)| arm(name, 20, scale, |_| false)).collect();
+    let comparison = compare(&trials, &Options::default()).unwrap();
+    let effects = comparison
+        .effects
+        .iter()
+        .map(|effect| format!("{} {:.4}", effect.levers.join("×"), effect.cost.unwrap().change));
+    assert_eq!(effects.collect::<Vec<_>>(), ["a -0.1053", "b 0.0000", "a×b 0.2500"]);
+    assert!(comparison.warnings[0].contains("a and b interact"));
+}
+
+#[test]
+fn a_share_of_tokens_is_not_judged_like_passes_and_failures() {
+    let mut trials = cheaper(10, 1.0);
+    trials
+        .iter_mut()
+        .enumerate()
+        .for_each(|(row, trial)| trial.cache_hit_rate = Some(0.9 + 0.001 * row as f64));
+    let result = judge(&trials);
+    assert!((result.metric("cache_hit_rate").unwrap().low.unwrap() - 0.01).abs() < 1e-9);
+}
+
+#[test]
+fn many_candidates_share_tables_that_fit_a_terminal() {
+    let long = "a-variant-with-a-long-name-".repeat(3);
+    let arms = (0..5).map(|index| arm(&format!("{long}{index}"), 8, 0.8, |_| false));
+    let trials: Vec<Trial> = arms.chain([arm("base", 8, 1.0, |_| false)]).flatten().collect();
+    let text = compare(&trials, &Options::default()).unwrap().document().to_plain();
+    assert!(text.contains("All candidates") && !text.contains("95% interval"), "{text}");
+    assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
+}
