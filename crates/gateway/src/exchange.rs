@@ -26,6 +26,18 @@ pub(crate) struct Exchange {
     first_token: Option<Duration>,
 }
 
+/// What a reply comes to.
+struct Bill {
+    /// Whether a model worked on the request, or may have.
+    reached_model: bool,
+    /// Whether we counted the tokens ourselves, because the provider did not.
+    is_estimate: bool,
+    model: String,
+    usage: Usage,
+    cost_usd: Option<f64>,
+    charged_usd: f64,
+}
+
 /// Which side ended an exchange.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum EndedBy {
@@ -60,58 +72,64 @@ impl Exchange {
 
     /// Records the reply and charges for it. This must happen before the agent sees the reply's
     /// end, because its next request builds on it.
-    pub fn settle(mut self, reply: Reply, ended_by: EndedBy) {
+    pub fn settle(mut self, mut reply: Reply, ended_by: EndedBy) {
         let duration = self.began.elapsed();
         let failure = reply.end.as_ref().err().map(|failure| self.trial.redacted(failure));
-        let billed = reply.usage.is_some()
-            || reply.id.is_some()
-            || failure.as_ref().is_none_or(Failure::may_be_billed);
-        let is_estimate = reply.usage.is_none() && failure.is_none();
-        let usage = match reply.usage {
-            None if is_estimate => estimate(&self.outgoing.prompt, &reply.blocks),
-            known => known.unwrap_or_default(),
-        };
-        let prices = &self.trial.shared.prices;
-        let model = billed_model(prices, &self.outgoing.prompt.model, reply.model.as_deref());
-        let side = reply.side_usage.iter().map(|side| (&side.model, &side.usage));
-        let parts = side.chain([(&model, &usage)]);
-        let cost_usd: Option<f64> =
-            parts.clone().map(|(model, usage)| Some(prices.cost(model, usage)?.total())).sum();
-        let known =
-            parts.filter_map(|(model, usage)| Some(prices.cost(model, usage)?.total())).sum();
-        self.reservation.charge = match &failure {
-            _ if !billed => 0.0,
-            None if !is_estimate => known,
-            _ => self.most_it_could_cost(&model, reply.usage).max(known),
-        };
+        let bill = self.bill(&reply);
+        self.reservation.charge = bill.charged_usd;
         if let (Some(link), Some(id), None) = (self.outgoing.link.take(), &reply.id, &failure) {
-            locked(&self.trial.rewriter).chains.remember(id, link, &reply.blocks);
+            locked(&self.trial.rewriter).history.remember(id, link, &reply.blocks);
         }
         self.note_outcome(failure.as_ref(), ended_by);
+        let request = Request {
+            id: reply.id.take(),
+            time: Some(self.time),
+            model: bill.model.clone(),
+            usage: bill.usage,
+            output: reply.blocks,
+            first_token_ms: self.first_token.map(milliseconds),
+            duration_ms: Some(milliseconds(duration)),
+            interrupted: failure.is_some(),
+            ..Request::default()
+        };
         let mut state = locked(&self.trial.state);
-        state.cost_usd += known;
-        if billed {
-            let request = Request {
-                id: reply.id,
-                time: Some(self.time),
-                model: model.clone(),
-                usage,
-                output: reply.blocks,
-                first_token_ms: self.first_token.map(milliseconds),
-                duration_ms: Some(milliseconds(duration)),
-                interrupted: failure.is_some(),
-                ..Request::default()
-            };
-            state.recorder.add(self.outgoing, request, reply.side_usage, is_estimate);
+        state.cost_usd += bill.cost_usd.unwrap_or(0.0);
+        if bill.reached_model {
+            state.recorder.add(self.outgoing, request, reply.side_usage, bill.is_estimate);
         } else {
             state.counted -= 1;
         }
         drop(state);
-        let charged_usd = self.reservation.charge;
+        let Bill { model, usage, cost_usd, charged_usd, .. } = bill;
         let settled =
             Settled { request: self.number, model, usage, cost_usd, charged_usd, failure };
         // A failure to tell has already stopped the session.
         let _ = self.trial.tell(&Event::Settled(settled));
+    }
+
+    fn bill(&self, reply: &Reply) -> Bill {
+        let reached_model = match &reply.end {
+            // A WebSocket client may open with an empty request, only to get an id to chain from.
+            Ok(_) => {
+                self.outgoing.max_output != Some(0)
+                    || reply.usage.is_some_and(|usage| usage.total() > 0)
+            }
+            Err(failure) => reply.usage.is_some() || reply.id.is_some() || failure.may_be_billed(),
+        };
+        let is_estimate = reached_model && reply.usage.is_none() && reply.end.is_ok();
+        let estimated = is_estimate.then(|| estimate(&self.outgoing.prompt, &reply.blocks));
+        let usage = reply.usage.or(estimated).unwrap_or_default();
+        let prices = &self.trial.shared.prices;
+        let model = billed_model(prices, &self.outgoing.prompt.model, reply.model.as_deref());
+        let side = reply.side_usage.iter().map(|side| (&side.model, &side.usage));
+        let costs = side
+            .chain([(&model, &usage)])
+            .map(|(model, usage)| Some(prices.cost(model, usage)?.total()));
+        let (cost_usd, known): (Option<f64>, f64) = (costs.clone().sum(), costs.flatten().sum());
+        let is_exact = !reached_model || (reply.end.is_ok() && !is_estimate);
+        let charged_usd =
+            if is_exact { known } else { self.most_it_could_cost(&model, reply.usage).max(known) };
+        Bill { reached_model, is_estimate, model, usage, cost_usd, charged_usd }
     }
 
     /// A broken stream doesn't say how much the model went on to write, so the budget assumes all

@@ -11,7 +11,7 @@ use poundwise_billing::Price;
 use poundwise_billing::cache::is_long;
 use poundwise_trace::{Block, Edit, Original, Prompt, Text};
 use poundwise_variant::{Compress, Lever, Levers, Mode, ORIGINALS, Variant};
-use poundwise_wire::{Api, Chains, Link, Request};
+use poundwise_wire::{Api, History, Link, Request};
 
 use crate::secrets::Secrets;
 use crate::{Error, Settings, Stopped};
@@ -25,7 +25,7 @@ const LONGEST_REPLY: u64 = 128_000;
 pub(crate) struct Rewriter {
     variant: Variant,
     levers: Levers,
-    pub chains: Chains,
+    pub history: History,
     originals: Option<PathBuf>,
     saved: HashSet<String>,
     secrets: Arc<Secrets>,
@@ -80,7 +80,7 @@ impl Rewriter {
         Ok(Self {
             variant: settings.variant.clone(),
             levers,
-            chains: Chains::default(),
+            history: History::default(),
             originals: originals.map(|originals| originals.on_host.clone()),
             saved: HashSet::new(),
             secrets,
@@ -97,7 +97,7 @@ impl Rewriter {
 
     /// The body to send, which is `body` itself if no lever changes it.
     pub fn rewrite(&mut self, api: Api, body: Bytes) -> Result<(Bytes, Outgoing), Refusal> {
-        let mut request = Request::parse_in(api, &body, &self.chains)
+        let mut request = Request::parse_in(api, &body, &mut self.history)
             .map_err(|error| Refusal::Request(error.to_string()))?;
         if request.field("background") == true {
             let why = "a response made in the background can't be metered; turn `background` off";

@@ -67,11 +67,11 @@ impl Director {
 
     /// The next reply, or why the script can't be followed.
     pub fn direct(&mut self, offer: Offer) -> Result<Turn, String> {
-        let progress = Progress::of(offer);
-        let main = || (!mapping::is_side_request(offer)).then_some(0);
-        let Some(thread) = progress.thread().or_else(|| self.subagent(offer)).or_else(main) else {
+        if mapping::is_side_request(offer) {
             return Ok(Turn::saying(SIDE_ANSWER));
-        };
+        }
+        let progress = Progress::of(offer);
+        let thread = progress.thread().or_else(|| self.subagent(offer)).unwrap_or(0);
         let steps = self.steps(thread, mapping::has_subagents(offer));
         let last = steps.len().checked_sub(1).ok_or("the conversation follows another script")?;
         let jobs = unread_jobs(offer);

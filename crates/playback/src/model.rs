@@ -8,7 +8,7 @@ use poundwise_billing::Prices;
 use poundwise_billing::cache::Meter;
 use poundwise_billing::tokens::Counter;
 use poundwise_trace::{Block, Mark, Message, Position, Prompt, Role, Usage};
-use poundwise_wire::{Api, Assembler, Chains, Failure, Request};
+use poundwise_wire::{Api, Assembler, Failure, History, Request};
 use serde_json::Value;
 
 use crate::director::{Director, Turn};
@@ -27,7 +27,7 @@ pub(crate) struct Model {
     requests: u32,
     meter: Meter,
     clock: Duration,
-    chains: Chains,
+    history: History,
     stored: HashSet<String>,
     /// Why the script could not be followed.
     pub problem: Option<String>,
@@ -64,23 +64,23 @@ impl Model {
             requests: 0,
             meter: Meter::default(),
             clock: Duration::ZERO,
-            chains: Chains::default(),
+            history: History::default(),
             stored: HashSet::new(),
             problem: None,
         }
     }
 
     pub fn count_tokens(&mut self, api: Api, body: &[u8]) -> Result<u64, Failure> {
-        let request = Request::parse_in(api, body, &self.chains).map_err(rules::invalid)?;
+        let request = Request::parse_in(api, body, &mut self.history).map_err(rules::invalid)?;
         Ok(self.meter.size(request.prompt()))
     }
 
     pub fn answer(&mut self, api: Api, body: &[u8], channel: Channel) -> Result<Answer, Failure> {
         let fault = self.next_fault(api, channel)?;
-        let request = Request::parse_in(api, body, &self.chains).map_err(rules::invalid)?;
+        let request = Request::parse_in(api, body, &mut self.history).map_err(rules::invalid)?;
         self.check(&request, channel)?;
         let offer = Offer { prompt: request.prompt(), forms: request.tool_forms() };
-        let only_warms = request.field("generate") == false || request.max_output() == Some(0);
+        let only_warms = request.max_output() == Some(0);
         let turn = if only_warms { Ok(Turn::default()) } else { self.director.direct(offer) };
         let turn = turn.map_err(|problem| {
             rules::invalid(format!("Playback: {}", self.problem.insert(problem)))
@@ -92,7 +92,7 @@ impl Model {
         draft.usage += self.bill(&request, &blocks);
         let native = render::native(&draft);
         if let (Api::Responses, Some(id)) = (api, native["id"].as_str()) {
-            self.chains.remember(id, request.link(), &blocks);
+            self.history.remember(id, request.link(), &blocks);
             if request.field("store") != false {
                 self.stored.insert(id.to_owned());
             }
@@ -161,7 +161,8 @@ fn write(draft: &mut Draft, limit: Option<u64>) -> Vec<Block> {
     let whole = blocks(draft);
     let counter = Counter::for_model(&draft.offer.prompt.model);
     draft.usage.output = whole.iter().map(|block| counter.block(block)).sum();
-    draft.usage.reasoning = draft.turn.thinking.as_deref().map(|text| counter.text(text));
+    let thinking = whole.iter().find(|block| matches!(block, Block::Thinking { .. }));
+    draft.usage.reasoning = thinking.map(|block| counter.block(block));
     let Some(limit) = limit.filter(|limit| draft.usage.output > *limit) else { return whole };
     let first_word = draft.turn.text.as_deref().and_then(|text| text.split_whitespace().next());
     draft.turn = Turn { text: first_word.map(str::to_owned), ..Turn::default() };

@@ -141,6 +141,14 @@ impl Call {
 }
 
 impl Step {
+    /// Puts an earlier step's words and pause before this one's.
+    fn follow(&mut self, earlier: Self) {
+        for (own, first) in [(&mut self.say, earlier.say), (&mut self.think, earlier.think)] {
+            *own = first.into_iter().chain(own.take()).reduce(|one, two| one + "\n\n" + &two);
+        }
+        self.idle_seconds = self.idle_seconds.saturating_add(earlier.idle_seconds);
+    }
+
     pub fn waits(&self) -> bool {
         self.calls.iter().any(|call| matches!(call, Call::Wait {}))
     }
@@ -177,7 +185,7 @@ fn add_thread(
     if steps.last().is_none_or(|last| last.say.is_none() || !last.calls.is_empty()) {
         return Err((format!("{within}last step"), "it must have `say` and no `calls`"));
     }
-    let mut remark = None;
+    let mut remark = Step::default();
     for (number, mut step) in (1..).zip(steps) {
         let place = format!("{within}step {number}");
         if step.waits() && step.calls.len() > 1 {
@@ -192,10 +200,10 @@ fn add_thread(
                     add_thread(threads, std::mem::take(steps), &format!("{place}, subagent's "))?;
             }
         }
-        step.say = remark.take().into_iter().chain(step.say).reduce(|one, two| one + "\n\n" + &two);
+        step.follow(std::mem::take(&mut remark));
         // A reply without calls would end the run, so its words join the next step's.
         if step.calls.is_empty() && number < count {
-            remark = step.say;
+            remark = step;
         } else {
             threads[index].push(step);
         }

@@ -12,7 +12,7 @@
 //! let body = br#"{ "model": "a", "messages": [], "new_field": 1.50 }"#;
 //! let mut request = Request::parse(Api::Messages, body)?;
 //! request.apply(&[Edit::Model("b".into())])?;
-//! assert_eq!(request.body(), r#"{ "model": "b", "messages": [], "new_field": 1.50 }"#);
+//! assert_eq!(request.body(), br#"{ "model": "b", "messages": [], "new_field": 1.50 }"#);
 //! # Ok::<(), poundwise_wire::RequestError>(())
 //! ```
 
@@ -29,7 +29,7 @@ mod transport;
 pub use api::Api;
 pub use failure::{Failure, FailureKind, MAX_RETRIES};
 pub use reply::{Assembler, Reply, ReplyReader, Stop};
-pub use request::{Chains, Link, Request, RequestError, ToolForm, ToolStyle};
+pub use request::{History, Link, Request, RequestError, ToolForm, ToolStyle};
 pub use transport::{Endpoint, EndpointError, Socket, http_client};
 
 /// The largest request that we read, in bytes. Anthropic's own limit is 32 MB.

@@ -185,6 +185,20 @@ async fn a_rate_limit_holds_back_the_other_trials() {
 }
 
 #[tokio::test]
+async fn an_empty_warm_up_is_no_request_and_steering_is_refused() {
+    let attempt = playback(SAYS).await;
+    let session = gateway(None).await.session(settings(&attempt.url())).unwrap();
+    let mut socket = client(&session).connect(HeaderMap::new()).await.unwrap();
+    let create = r#"{"type": "response.create", "model": "gpt-5.6-sol", "stream_id": "one", "#;
+    let id = socket.send(format!(r#"{create}"input": [], "generate": false}}"#)).await.id.unwrap();
+    let next = format!(r#"{create}"input": "Hi.", "previous_response_id": "{id}"}}"#);
+    assert!(socket.send(next).await.end.is_ok());
+    let steered = socket.send(r#"{"type": "response.steer"}"#.into()).await;
+    assert!(steered.end.unwrap_err().message.contains("can't be metered"));
+    assert_eq!(session.finish().await.trace.requests().count(), 1);
+}
+
+#[tokio::test]
 async fn a_stream_without_usage_is_estimated_and_marked() {
     let attempt = playback(SAYS).await;
     let session = gateway(None).await.session(settings(&attempt.url())).unwrap();

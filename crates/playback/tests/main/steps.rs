@@ -73,7 +73,7 @@ async fn a_subagent_follows_its_own_steps_and_a_side_request_none() {
     let mut main = Agent::new(&attempt, Api::Messages, &["subagent", "view"], "Fix it.");
     assert_eq!(main.turn("Found.").await, "subagent search");
     assert_eq!(
-        Agent::new(&attempt, Api::Messages, &[], "A title?").turn("").await,
+        Agent::new(&attempt, Api::Messages, &[], "Name this: Find the parser.").turn("").await,
         "Scripted task"
     );
     let mut helper = Agent::new(&attempt, Api::Messages, &["view"], "Find the parser.");
@@ -143,7 +143,8 @@ async fn the_cache_is_read_until_a_long_pause_on_the_virtual_clock() {
     let script = r#"steps = [
         { calls = [{ tool = "view", path = "a" }] },
         { calls = [{ tool = "view", path = "b" }] },
-        { say = "Done.", idle_seconds = 400 },
+        { say = "Later.", idle_seconds = 400 },
+        { say = "Done." },
     ]"#;
     let attempt = attempt(script, None).await;
     let mut agent = Agent::new(&attempt, Api::Messages, &["view"], "Fix it.");

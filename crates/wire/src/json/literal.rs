@@ -1,39 +1,65 @@
-//! String literals, decoded only when someone looks.
+//! String literals, decoded only when someone looks and encoded only when they are written.
 
-use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::OnceLock;
 
 use poundwise_trace::Text;
 use serde::de::{Deserializer, Visitor};
-use serde_json::Value;
+use twox_hash::XxHash3_128;
 
-/// A string as it was written, quotes included.
+/// A shorter literal is quicker to decode than to look up.
+const WORTH_REMEMBERING: usize = 256;
+
 #[derive(Debug)]
-pub(crate) struct Literal<'a> {
-    raw: Cow<'a, str>,
-    decoded: OnceLock<Text>,
+pub(crate) enum Literal<'a> {
+    /// As it was written, quotes included.
+    Read {
+        raw: &'a str,
+        decoded: OnceLock<Text>,
+    },
+    New(Text),
 }
 
+/// Long literals that have been decoded, by their hash. Each request repeats those of the last, so
+/// this saves most of the decoding, and lets all prompts share one copy of each text.
+#[derive(Debug, Default)]
+pub(crate) struct Decoded(HashMap<u128, Text>);
+
 impl<'a> Literal<'a> {
-    pub(super) fn new(raw: &'a str) -> Self {
-        Self { raw: raw.into(), decoded: OnceLock::new() }
+    pub(super) fn read(raw: &'a str, known: &mut Decoded) -> Self {
+        // Images and encrypted reasoning have no escapes, and nobody looks at them.
+        if raw.len() < WORTH_REMEMBERING || plain(raw).is_some() {
+            return Self::Read { raw, decoded: OnceLock::new() };
+        }
+        let text =
+            known.0.entry(XxHash3_128::oneshot(raw.as_bytes())).or_insert_with(|| decode(raw));
+        Self::Read { raw, decoded: text.clone().into() }
     }
 
-    pub(super) fn encode(text: Text) -> Self {
-        Self { raw: Value::from(&*text).to_string().into(), decoded: text.into() }
-    }
-
-    pub(super) fn raw(&self) -> &str {
-        &self.raw
+    pub(super) fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Read { raw, .. } => out.extend_from_slice(raw.as_bytes()),
+            Self::New(text) => {
+                serde_json::to_writer(out, text).expect("writing to memory can't fail")
+            }
+        }
     }
 
     pub(super) fn as_str(&self) -> &str {
-        plain(&self.raw).unwrap_or_else(|| self.text())
+        match self {
+            Self::Read { raw, .. } => plain(raw).unwrap_or_else(|| self.text()),
+            Self::New(text) => text,
+        }
     }
 
     pub(super) fn text(&self) -> &Text {
-        self.decoded.get_or_init(|| decode(&self.raw))
+        match self {
+            Self::Read { raw, decoded } => {
+                decoded.get_or_init(|| plain(raw).map_or_else(|| decode(raw), Text::from))
+            }
+            Self::New(text) => text,
+        }
     }
 }
 

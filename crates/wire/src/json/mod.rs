@@ -12,6 +12,7 @@ use poundwise_trace::Text;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(crate) use literal::Decoded;
 use literal::Literal;
 pub(crate) use parse::parse;
 
@@ -176,32 +177,34 @@ impl<'a> Json<'a> {
     }
 
     /// Appends the value's text: as it was read, or `compact`, with no space between tokens.
-    pub fn write(&self, out: &mut String, compact: bool) {
+    pub fn write(&self, out: &mut Vec<u8>, compact: bool) {
         let (items, open, close) = match self {
-            Self::Null => return out.push_str("null"),
-            Self::Scalar(raw) => return out.push_str(raw),
-            Self::String(literal) => return out.push_str(literal.raw()),
-            Self::Array(items) => (items, '[', ']'),
-            Self::Object(items) => (items, '{', '}'),
+            Self::Null => return out.extend(b"null"),
+            Self::Scalar(raw) => return out.extend(raw.as_bytes()),
+            Self::String(literal) => return literal.write(out),
+            Self::Array(items) => (items, b'[', b']'),
+            Self::Object(items) => (items, b'{', b'}'),
         };
-        let space = |text| if compact { "" } else { text };
+        let spaced = |out: &mut Vec<u8>, text: &str| {
+            out.extend(if compact { text.trim_ascii() } else { text }.as_bytes());
+        };
         out.push(open);
         for (index, item) in items.items.iter().enumerate() {
             if index > 0 {
-                out.push_str(space(item.gap));
-                out.push(',');
+                spaced(out, item.gap);
+                out.push(b',');
             }
-            out.push_str(if compact { item.lead.trim_ascii() } else { &item.lead });
+            spaced(out, &item.lead);
             item.value.write(out, compact);
         }
-        out.push_str(space(items.padding));
+        spaced(out, items.padding);
         out.push(close);
     }
 
-    pub fn compact(&self) -> String {
-        let mut out = String::new();
+    pub fn compact(&self) -> Text {
+        let mut out = Vec::with_capacity(1024);
         self.write(&mut out, true);
-        out
+        str::from_utf8(&out).unwrap_or_default().into()
     }
 
     pub fn to_value(&self) -> Value {
@@ -219,7 +222,7 @@ impl<'a> Json<'a> {
 
 impl From<Text> for Json<'_> {
     fn from(text: Text) -> Self {
-        Self::String(Literal::encode(text))
+        Self::String(Literal::New(text))
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
-use super::literal::{self, Literal};
+use super::literal::{self, Decoded, Literal};
 use super::{Item, Items, Json};
 use crate::RequestError;
 
@@ -12,8 +12,8 @@ const MAX_DEPTH: usize = 128;
 const MAX_VALUES: usize = 1_000_000;
 
 /// Reads a document that has no space around it.
-pub(crate) fn parse(text: &str) -> Result<Json<'_>, RequestError> {
-    let mut parser = Parser { text, at: 0, values: 0 };
+pub(crate) fn parse<'a>(text: &'a str, decoded: &mut Decoded) -> Result<Json<'a>, RequestError> {
+    let mut parser = Parser { text, at: 0, values: 0, decoded, open: Vec::new() };
     let value = parser.value(0)?;
     if parser.at < text.len() {
         return Err(parser.expected("the end"));
@@ -21,13 +21,16 @@ pub(crate) fn parse(text: &str) -> Result<Json<'_>, RequestError> {
     Ok(value)
 }
 
-struct Parser<'a> {
+struct Parser<'a, 'd> {
     text: &'a str,
     at: usize,
     values: usize,
+    decoded: &'d mut Decoded,
+    /// The items of every container that is still open, so that each is allocated once, at its size.
+    open: Vec<Item<'a>>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     fn expected(&self, what: &'static str) -> RequestError {
         RequestError::Syntax { expected: what, offset: self.at }
     }
@@ -63,7 +66,7 @@ impl<'a> Parser<'a> {
             return Err(RequestError::Limit(MAX_VALUES, "JSON values"));
         }
         match self.peek() {
-            Some(b'"') => self.string().map(|raw| Json::String(Literal::new(raw))),
+            Some(b'"') => self.string().map(|raw| Json::String(Literal::read(raw, self.decoded))),
             Some(b'[') => self.items(b']', depth).map(Json::Array),
             Some(b'{') => self.items(b'}', depth).map(Json::Object),
             _ => self.scalar(),
@@ -102,20 +105,21 @@ impl<'a> Parser<'a> {
 
     fn items(&mut self, close: u8, depth: usize) -> Result<Items<'a>, RequestError> {
         self.at += 1;
-        let mut items = Vec::new();
+        let first = self.open.len();
         let mut gap = "";
         loop {
             let start = self.at;
             let padding = self.space();
-            if items.is_empty() && self.eat(close) {
-                return Ok(Items { items, padding });
+            if self.open.len() == first && self.eat(close) {
+                return Ok(Items { items: Vec::new(), padding });
             }
             let key = if close == b'}' { self.key()? } else { "".into() };
             let lead = self.text[start..self.at].into();
-            items.push(Item { gap, lead, key, value: self.value(depth + 1)? });
+            let value = self.value(depth + 1)?;
+            self.open.push(Item { gap, lead, key, value });
             gap = self.space();
             if self.eat(close) {
-                return Ok(Items { items, padding: gap });
+                return Ok(Items { items: self.open.drain(first..).collect(), padding: gap });
             }
             if !self.eat(b',') {
                 return Err(self.expected("a comma or a closing bracket"));

@@ -49,6 +49,9 @@ impl Request<'_> {
                 }
             }
         }
+        if edits.iter().any(|edit| matches!(edit, Edit::System { text, .. } if text.is_empty())) {
+            self.drop_empty_system();
+        }
         self.read_again();
         Ok(())
     }
@@ -82,6 +85,22 @@ impl Request<'_> {
             Some(node) => node.set("text", text.clone()),
             None => {}
         }
+    }
+
+    /// Anthropic refuses an empty block. Its mark, if it has one, goes to the block before it.
+    fn drop_empty_system(&mut self) {
+        let Some(system) = self.root.at_mut("system") else { return };
+        let is_empty = |block: &Json| block.at("text").as_str() == Some("");
+        let key = marks::marker_key(self.api);
+        let mut displaced = None;
+        for block in system.elements_mut().rev() {
+            if is_empty(block) {
+                displaced = block.remove(key).or(displaced);
+            } else if let Some(marker) = displaced.take() {
+                block.set(key, marker);
+            }
+        }
+        system.extract(is_empty);
     }
 
     fn replace_description(&mut self, tool: &str, text: &Text) {

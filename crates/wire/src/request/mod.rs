@@ -1,9 +1,9 @@
 //! A request's JSON, read as a prompt and edited in place.
 
-mod chains;
 mod chat;
 mod defer;
 mod edit;
+mod history;
 mod marks;
 mod messages;
 mod reading;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 use poundwise_trace::{Block, Prompt};
 use serde_json::Value;
 
-pub use chains::{Chains, Link};
+pub use history::{History, Link};
 use reading::{Places, Reading};
 
 use crate::json::{self, Json};
@@ -93,25 +93,25 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// Reads a request on its own. Behind `previous_response_id` it holds only the new items.
     pub fn parse(api: Api, body: &'a [u8]) -> Result<Self, RequestError> {
-        Self::parse_in(api, body, &Chains::default())
+        Self::parse_in(api, body, &mut History::default())
     }
 
-    /// Reads a request, with the history that `chains` holds for its `previous_response_id`.
-    pub fn parse_in(api: Api, body: &'a [u8], chains: &Chains) -> Result<Self, RequestError> {
+    /// Reads a request that follows those in `history`, which may hold its `previous_response_id`.
+    pub fn parse_in(api: Api, body: &'a [u8], history: &mut History) -> Result<Self, RequestError> {
         if body.len() > MAX_REQUEST_BYTES {
             return Err(RequestError::Limit(MAX_REQUEST_BYTES, "bytes"));
         }
         let text = str::from_utf8(body)?;
         let (before, rest) = text.split_at(text.len() - text.trim_ascii_start().len());
         let (document, after) = rest.split_at(rest.trim_ascii_end().len());
-        let root = json::parse(document)?;
+        let root = json::parse(document, &mut history.decoded)?;
         if !root.at("model").is_string() {
             return Err(RequestError::Missing("model"));
         }
         if api != Api::Responses && !root.at("messages").is_array() {
             return Err(RequestError::Missing("messages"));
         }
-        let held = chains.find(root.at("previous_response_id").str());
+        let held = history.find(root.at("previous_response_id").str());
         let Reading { prompt, forms, places, .. } = read(api, &root, held.as_deref());
         let margins = (before, after);
         Ok(Self { api, margins, length: body.len(), root, held, prompt, forms, places })
@@ -149,6 +149,9 @@ impl<'a> Request<'a> {
 
     /// The most tokens that the reply may hold, over all its choices, if the request says.
     pub fn max_output(&self) -> Option<u64> {
+        if self.root.at("generate").scalar() == Some(false) {
+            return Some(0);
+        }
         let keys = ["max_output_tokens", "max_completion_tokens", "max_tokens"];
         let each: u64 = keys.iter().find_map(|key| self.root.at(key).scalar())?;
         Some(each.saturating_mul(self.root.at("n").scalar().unwrap_or(1)))
@@ -159,19 +162,19 @@ impl<'a> Request<'a> {
         self.root.at("previous_response_id").as_str()
     }
 
-    /// Whether the request continues a stored conversation, or a response that the chains given to
-    /// it don't hold.
+    /// Whether the request continues a stored conversation, or a response that the history given to
+    /// it doesn't hold.
     pub fn history_is_missing(&self) -> bool {
         let is_stored = !self.root.at("conversation").is_null();
         is_stored || (self.previous_response_id().is_some() && self.held.is_none())
     }
 
     /// The request's JSON. Before any edit it equals the bytes that were read.
-    pub fn body(&self) -> String {
-        let mut out = String::with_capacity(self.length + 1024);
-        out.push_str(self.margins.0);
+    pub fn body(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.length + 1024);
+        out.extend(self.margins.0.as_bytes());
         self.root.write(&mut out, false);
-        out.push_str(self.margins.1);
+        out.extend(self.margins.1.as_bytes());
         out
     }
 

@@ -78,7 +78,7 @@ impl Reading {
         self.prompt.setup.tools.push(ToolDef {
             name: qualified(form.namespace.as_deref().unwrap_or_default(), &form.name),
             description: node.at("description").text(),
-            schema: if schema.is_null() { Text::default() } else { schema.compact().into() },
+            schema: if schema.is_null() { Text::default() } else { schema.compact() },
             deferred: node.at("defer_loading").is_true(),
         });
         self.forms.push(form);

@@ -2,7 +2,7 @@
 
 use poundwise_trace::{Block, Role, ToolResult};
 
-use super::chains::Link;
+use super::history::Link;
 use super::reading::{
     Reading, below, call, encoded_call, is_system, joined_text, parts, plain_block, qualified,
     result, role_of,

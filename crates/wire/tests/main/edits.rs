@@ -1,14 +1,14 @@
 use std::collections::BTreeMap;
 
 use poundwise_trace::{Block, Edit, Lifetime, Mark, Position};
-use poundwise_wire::{Api, Chains, Request, RequestError};
+use poundwise_wire::{Api, History, Request, RequestError};
 use serde_json::{Value, json};
 
 fn edited(api: Api, body: &Value, edits: &[Edit]) -> Value {
     let text = body.to_string();
     let mut request = Request::parse(api, text.as_bytes()).unwrap();
     request.apply(edits).unwrap();
-    serde_json::from_str(&request.body()).unwrap()
+    serde_json::from_slice(&request.body()).unwrap()
 }
 
 fn result(call_id: &str, text: &str) -> Edit {
@@ -31,9 +31,9 @@ fn an_edit_changes_only_its_own_bytes() {
     ]}
 "#;
     let mut request = Request::parse(Api::Messages, body.as_bytes()).unwrap();
-    assert_eq!(request.body(), body);
+    assert_eq!(request.body(), body.as_bytes());
     request.apply(&[result("a", "new \"text\"\n")]).unwrap();
-    assert_eq!(request.body(), body.replace("OLD", r#"new \"text\"\n"#));
+    assert_eq!(request.body(), body.replace("OLD", r#"new \"text\"\n"#).as_bytes());
 }
 
 #[test]
@@ -161,19 +161,19 @@ fn a_chain_restores_history_that_can_be_read_but_not_edited() {
     let first =
         json!({ "model": "m", "instructions": "Old.", "input": [opening, output("a", "held")] })
             .to_string();
-    let mut chains = Chains::default();
+    let mut history = History::default();
     let link = Request::parse(Api::Responses, first.as_bytes()).unwrap().link();
-    chains.remember("one", link, &[Block::Assistant { text: "Hi.".into() }]);
+    history.remember("one", link, &[Block::Assistant { text: "Hi.".into() }]);
 
     let second =
         json!({ "model": "m", "previous_response_id": "one", "input": [output("b", "new")] })
             .to_string();
-    let mut request = Request::parse_in(Api::Responses, second.as_bytes(), &chains).unwrap();
+    let mut request = Request::parse_in(Api::Responses, second.as_bytes(), &mut history).unwrap();
     request.apply(&[result("a", "X"), result("b", "Y")]).unwrap();
     let prompt = request.prompt();
     assert_eq!(prompt.setup.system, ["Be brief.".into()]);
     assert_eq!((prompt.held_messages, prompt.messages.len()), (2, 3));
-    assert_eq!(request.body(), second.replace("new", "Y"));
+    assert_eq!(request.body(), second.replace("new", "Y").as_bytes());
     assert!(Request::parse(Api::Responses, second.as_bytes()).unwrap().history_is_missing());
 }
 
@@ -184,6 +184,28 @@ fn claude_codes_billing_line_is_no_part_of_the_prompt() {
     let body = json!({ "model": "m", "messages": [], "system": [line, text("Old.")] });
     let after = edited(Api::Messages, &body, &[Edit::System { index: 0, text: "New.".into() }]);
     assert_eq!(after["system"], json!([line, text("New.")]));
+}
+
+#[test]
+fn a_system_block_that_is_emptied_goes_and_leaves_its_mark() {
+    let marked =
+        |text| json!({ "type": "text", "text": text, "cache_control": { "type": "ephemeral" } });
+    let body = json!({ "model": "m", "messages": [], "system": [{ "type": "text", "text": "A" }, marked("B")] });
+    let after = edited(Api::Messages, &body, &[Edit::System { index: 1, text: "".into() }]);
+    assert_eq!(after["system"], json!([marked("A")]));
+}
+
+#[test]
+fn a_long_text_is_decoded_once_and_shared() {
+    let mut history = History::default();
+    let mut system = |text: &str| {
+        let body = json!({ "model": "m", "messages": [], "system": text.repeat(200) }).to_string();
+        let request = Request::parse_in(Api::Messages, body.as_bytes(), &mut history).unwrap();
+        request.into_prompt().setup.system.remove(0)
+    };
+    let (first, other, again) = (system("a\n"), system("b\n"), system("a\n"));
+    assert_eq!((&*first, &*other), (&*"a\n".repeat(200), &*"b\n".repeat(200)));
+    assert!(std::sync::Arc::ptr_eq(&first, &again));
 }
 
 #[test]

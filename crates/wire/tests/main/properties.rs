@@ -75,10 +75,10 @@ proptest! {
         ];
         for api in Api::ALL {
             let mut request = Request::parse(api, text.as_bytes()).unwrap();
-            prop_assert_eq!(&request.body(), &text);
+            prop_assert_eq!(request.body(), text.as_bytes());
             prop_assert_eq!(&request.field("messages"), &body["messages"]);
             let _ = request.apply(&edits);
-            prop_assert!(serde_json::from_str::<Value>(&request.body()).is_ok());
+            prop_assert!(serde_json::from_slice::<Value>(&request.body()).is_ok());
         }
     }
 

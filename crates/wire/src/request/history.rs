@@ -1,4 +1,4 @@
-//! The history that a provider holds behind `previous_response_id`.
+//! What a series of requests has in common, above all the chains behind `previous_response_id`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,11 +7,13 @@ use poundwise_trace::{Block, Mark, Message, Position, Role, Text, ToolDef};
 
 use super::reading::{Place, Reading};
 use super::{Request, ToolForm};
-use crate::json::Step;
+use crate::json::{Decoded, Step};
 
-/// The responses that a later request may continue. Each stores only what it added.
+/// What is kept between one agent's requests.
 #[derive(Debug, Default)]
-pub struct Chains {
+pub struct History {
+    pub(super) decoded: Decoded,
+    /// The responses that a later request may continue. Each stores only what it added.
     links: HashMap<String, Arc<Link>>,
 }
 
@@ -25,7 +27,7 @@ pub struct Link {
     marks: Vec<Mark>,
 }
 
-impl Chains {
+impl History {
     /// Stores a request's `link` and its `reply` under the response's id.
     pub fn remember(&mut self, id: &str, mut link: Link, reply: &[Block]) {
         if !reply.is_empty() {
