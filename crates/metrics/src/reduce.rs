@@ -11,6 +11,9 @@ use crate::{Outcome, Trial, background};
 
 const CREDITS_PER_DOLLAR: f64 = 100.0;
 
+/// No run's replies average more. Some Claude Code versions log output counts from mid-stream.
+const MOST_BYTES_PER_TOKEN: f64 = 8.0;
+
 /// How failed edits begin in APIs whose tool results have no error flag.
 const EDIT_ERRORS: &[&str] =
     &["error", "apply_patch verification failed", "string replacement failed"];
@@ -25,6 +28,10 @@ impl Trial {
             Some(end.duration_since(trial.started?).as_secs_f64()).filter(|seconds| *seconds > 0.0)
         });
         if trial.requests.is_some() {
+            let said: usize =
+                trace.requests().flat_map(|request| &request.output).map(Block::bytes).sum();
+            trial.output_undercounted =
+                trial.output_tokens.map(|tokens| said as f64 > tokens * MOST_BYTES_PER_TOKEN);
             trial.count_tools(trace);
             trial.count_refetches(trace);
         }

@@ -91,6 +91,8 @@ pub struct Trial {
     pub triggered: Option<bool>,
     /// Whether the first request read from the cache.
     pub warm_start: Option<bool>,
+    /// Whether the log's output counts are too small for its replies, so that the cost is too low.
+    pub output_undercounted: Option<bool>,
     /// Whether the tokens were rebuilt from content or are known only in part.
     pub estimated: bool,
     /// Where the figures come from.

@@ -65,45 +65,61 @@ impl serde_json::ser::Formatter for PlainNumbers {
 
 /// The main columns, with their totals.
 pub fn document(trials: &[Trial]) -> Document {
-    type Column = (&'static str, fn(&Trial) -> Option<f64>, fn(f64) -> String);
-    let all: [Column; 7] = [
-        ("Requests", |trial| trial.requests, count),
-        ("Input", |trial| trial.input_tokens, count),
-        ("Cache read", |trial| trial.cache_read_tokens, count),
-        ("Cache write", |trial| trial.cache_write_tokens, count),
-        ("Output", |trial| trial.output_tokens, count),
-        ("Refetches", |trial| trial.refetches, count),
-        ("Cost", |trial| trial.cost_usd, usd),
-    ];
-    let is_shown = |(name, get, _): &&Column| {
-        *name != "Refetches" || trials.iter().any(|trial| get(trial).is_some())
+    let folder = shared_folder(trials.iter().map(|trial| &*trial.source));
+    let header = ["Run", "Model", "Requests", "Tokens", "Cached", "Cost", "Refetches"];
+    let has_refetches = trials.iter().any(|trial| trial.refetches.is_some());
+    let columns = header.len() - usize::from(!has_refetches);
+    let mut table = Table::new(header.into_iter().take(columns)).numeric_from(2);
+    let mut row = |name: String, model: &str, trials: &[Trial]| {
+        table.row([name, model.to_owned()].into_iter().chain(sums(trials)).take(columns));
     };
-    let columns: Vec<_> = all.iter().filter(is_shown).collect();
-    let mut table =
-        Table::new(["Run", "Model"].into_iter().chain(columns.iter().map(|column| column.0)))
-            .numeric_from(2);
-    let shared = shared_folder(trials.iter().map(|trial| &*trial.source));
     for trial in trials {
-        let name =
-            format!("{}{}", &trial.source[shared.len()..], if trial.estimated { " *" } else { "" });
-        let model = trial.model.as_deref().unwrap_or(number::UNKNOWN).to_owned();
-        table.row(
-            [name, model]
-                .into_iter()
-                .chain(columns.iter().map(|(_, get, show)| or_unknown(get(trial), show))),
+        let name = format!(
+            "{}{}",
+            run_name(&trial.source[folder.len()..]),
+            if trial.estimated { "*" } else { "" }
         );
+        row(name, trial.model.as_deref().unwrap_or(number::UNKNOWN), std::slice::from_ref(trial));
     }
     if trials.len() > 1 {
-        let totals =
-            columns.iter().map(|(_, get, show)| or_unknown(trials.iter().map(get).sum(), show));
-        table.row(["Total".to_owned(), String::new()].into_iter().chain(totals));
+        row("Total".into(), "", trials);
     }
     let mut document = Document::default();
-    if !shared.is_empty() {
-        document.paragraph(format!("{} in {shared}", counted(trials.len(), "run")));
+    if !folder.is_empty() {
+        document.paragraph(format!("{} in {folder}", counted(trials.len(), "run")));
     }
     document.table(table).list(notes(trials));
     document
+}
+
+fn sums(trials: &[Trial]) -> [String; 5] {
+    let sum = |column: fn(&Trial) -> Option<f64>| trials.iter().map(column).sum::<Option<f64>>();
+    let prompt = sum(|trial| Some(trial.total_tokens? - trial.output_tokens?));
+    let cached =
+        sum(|trial| trial.cache_read_tokens).zip(prompt).map(|(read, prompt)| read / prompt);
+    [
+        or_unknown(sum(|trial| trial.requests), count),
+        or_unknown(sum(|trial| trial.total_tokens), count),
+        or_unknown(cached, number::percent),
+        or_unknown(sum(|trial| trial.cost_usd), usd),
+        or_unknown(sum(|trial| trial.refetches), count),
+    ]
+}
+
+/// A path with each UUID cut to its first two groups, which is enough to find a log by.
+pub(crate) fn run_name(path: &str) -> String {
+    const UUID: &[u8] = b"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    const KEPT: usize = 13;
+    let fits = |(byte, form): (&u8, &u8)| {
+        if *form == b'x' { byte.is_ascii_hexdigit() } else { byte == form }
+    };
+    let is_uuid = |bytes: &[u8]| bytes.iter().zip(UUID).all(fits);
+    match path.as_bytes().windows(UUID.len()).position(is_uuid) {
+        Some(start) => {
+            format!("{}…{}", &path[..start + KEPT], run_name(&path[start + UUID.len()..]))
+        }
+        None => path.to_owned(),
+    }
 }
 
 fn notes(trials: &[Trial]) -> Vec<String> {
@@ -121,6 +137,12 @@ fn notes(trials: &[Trial]) -> Vec<String> {
             "Runs marked * are estimates: their logs lack some or all of the usage per request."
                 .into(),
         );
+    }
+    let undercounted =
+        trials.iter().filter(|trial| trial.output_undercounted == Some(true)).count();
+    if undercounted > 0 {
+        let runs = counted(undercounted, "run");
+        notes.push(format!("In {runs} the agent logged less output than its replies hold, so the real cost was higher."));
     }
     if trials.iter().any(|trial| trial.evidence == poundwise_trace::Evidence::Playback) {
         notes.push("Playback runs show mechanics, never how a real model reacts.".into());

@@ -35,7 +35,8 @@ impl Trace {
 fn trajectory(thread: &Thread, name: &str) -> Value {
     let setup = thread.requests.first().and_then(|request| request.setup.as_ref());
     let system = setup.iter().flat_map(|setup| &setup.system);
-    let mut steps: Vec<_> = system.map(|text| json!({ "source": "system", "message": text })).collect();
+    let mut steps: Vec<_> =
+        system.map(|text| json!({ "source": "system", "message": text })).collect();
     let results = thread.results();
     let user_step = |block: &Block| match block {
         Block::User { text } => Some(json!({ "source": "user", "message": text })),
@@ -60,7 +61,8 @@ fn trajectory(thread: &Thread, name: &str) -> Value {
 fn tools(setup: &Setup) -> Vec<Value> {
     let tools = setup.tools.iter().map(|tool| {
         let parameters = serde_json::from_str::<Value>(&tool.schema).ok();
-        let function = json!({ "name": tool.name, "description": tool.description, "parameters": parameters });
+        let function =
+            json!({ "name": tool.name, "description": tool.description, "parameters": parameters });
         json!({ "type": "function", "function": function })
     });
     tools.collect()
@@ -97,7 +99,11 @@ fn agent_step(request: &Request, results: &FxHashMap<&str, &ToolResult>) -> Valu
 
 /// ATIF's arguments are always an object.
 fn tool_call(call: &ToolCall) -> Value {
-    let arguments = if call.arguments.is_object() { json!(call.arguments) } else { json!({ "input": call.arguments }) };
+    let arguments = if call.arguments.is_object() {
+        json!(call.arguments)
+    } else {
+        json!({ "input": call.arguments })
+    };
     json!({ "tool_call_id": call.id, "function_name": call.name, "arguments": arguments })
 }
 

@@ -38,6 +38,33 @@ pub enum Block {
     },
 }
 
+impl Block {
+    /// The size of the block's text. A call's arguments count without JSON's quotes and escapes.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::User { text } | Self::Assistant { text } | Self::Thinking { text } => text.len(),
+            Self::Call(call) => call.name.len() + value_bytes(&call.arguments),
+            Self::Result(result) => result.text.len(),
+            Self::Other { .. } => 0,
+        }
+    }
+
+    pub(crate) fn is_from_model(&self) -> bool {
+        matches!(self, Self::Assistant { .. } | Self::Thinking { .. } | Self::Call(_))
+    }
+}
+
+fn value_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(value_bytes).sum(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| key.len() + value_bytes(value)).sum()
+        }
+        scalar => scalar.to_string().len(),
+    }
+}
+
 /// What a tool does, whatever an agent calls it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -19,7 +19,8 @@ const TRAILERS: &[&str] = &[
 ];
 
 /// How Codex's header begins. It ends in a line `Output:`.
-const CODEX_HEADERS: &[&str] = &["Chunk ID: ", "Command: ", "Exit code: ", "Wall time: ", "Script "];
+const CODEX_HEADERS: &[&str] =
+    &["Chunk ID: ", "Command: ", "Exit code: ", "Wall time: ", "Script "];
 
 /// How mini-swe-agent's envelope of tags begins.
 const MINI_HEADERS: &[&str] = &["<returncode>", "<exception>", "The last command <command>"];
@@ -42,15 +43,6 @@ enum Payload {
 }
 
 impl ToolResult {
-    /// Where the tool's own output lies in `text`. `None` if the envelope is unknown, or is JSON,
-    /// for which there are [`payload_text`](Self::payload_text) and [`with_payload`](Self::with_payload).
-    pub fn payload(&self) -> Option<Range<usize>> {
-        match locate(&self.text)? {
-            Payload::Plain(range) => Some(range),
-            Payload::Quoted(_) => None,
-        }
-    }
-
     /// The tool's own output, or `None` if the envelope is unknown.
     pub fn payload_text(&self) -> Option<Cow<'_, str>> {
         match locate(&self.text)? {

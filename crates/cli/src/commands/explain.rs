@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use poundwise_billing::Prices;
 use poundwise_metrics::explain::{self, By, Options, Since};
+use poundwise_report::Detail;
 
+use super::report::PageArgs;
 use crate::exit::Exit;
 use crate::output::{self, Output};
 
@@ -29,6 +31,11 @@ pub struct Args {
     /// A TOML file of prices that add to or replace the bundled ones
     #[arg(long, value_name = "FILE")]
     prices: Option<PathBuf>,
+    /// Also write a page with plots to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    page: PageArgs,
     #[command(flatten)]
     output: Output,
 }
@@ -36,8 +43,23 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let prices = Prices::load(args.prices.as_deref())?;
     let options = Options { since: args.since, by: args.by, top: args.top };
-    let (explanation, _, warnings) = explain::explain(&args.paths, &prices, &options, |_| ())?;
+    let detail = |trace: &_| args.out.as_ref().map(|_| Detail::of(trace, &prices, false));
+    let (mut explanation, details, warnings) =
+        explain::explain(&args.paths, &prices, &options, detail)?;
     warnings.iter().for_each(output::warn);
     args.output.print(&explanation, || explanation.document())?;
+    if let Some(folder) = &args.out {
+        if !args.page.transcripts {
+            explanation.hide_arguments();
+        }
+        let details: Vec<_> = details.into_iter().flatten().collect();
+        let page = poundwise_report::write_explain(
+            folder,
+            &details,
+            &explanation.document(),
+            &args.page.options(),
+        )?;
+        output::note(format_args!("Wrote {}", page.display()));
+    }
     Ok(Exit::Done)
 }

@@ -51,7 +51,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     warnings.extend(labelling.apply(&mut trials)?);
     if let Some(folder) = &args.export_atif {
         let files = metrics::export_atif(&args.paths, folder)?;
-        output::note(format_args!("wrote {} to {}", counted(files, "ATIF file"), folder.display()));
+        output::note(format_args!("Wrote {} to {}", counted(files, "ATIF file"), folder.display()));
     }
     warnings.iter().for_each(output::warn);
     let table = |format| Output { format }.print(&(), || metrics::document(&trials));

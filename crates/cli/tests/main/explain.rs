@@ -1,1 +1,72 @@
 //! `poundwise explain`.
+
+use serde_json::{Value, json};
+
+use crate::metrics::{BILL, assert_close, session};
+use crate::support::Scratch;
+
+fn sum(rows: &Value, column: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[column].as_f64().unwrap()).sum::<f64>().into()
+}
+
+#[test]
+fn the_parts_add_up_to_the_bill_and_a_result_pays_for_every_request_that_carries_it() {
+    let found = Scratch::new().write("s.jsonl", session()).json(&["explain", "s.jsonl"]);
+    assert_close(&sum(&found["parts"], "cost_usd"), BILL);
+    let first = &found["results"][0];
+    assert_eq!(
+        [&first["call_id"], &first["size_tokens"], &first["requests"]],
+        [&json!("1"), &json!(2000), &json!(4)]
+    );
+    // It is written, read twice, and written again after the pause.
+    assert_close(&first["cost_usd"], 2000.0 * (6.0 + 0.3 + 0.3 + 6.0) / 1e6);
+}
+
+#[test]
+fn refetches_and_cold_starts_are_listed_with_their_prices() {
+    let scratch = Scratch::new();
+    let found = scratch.write("s.jsonl", session()).json(&["explain", "s.jsonl"]);
+    assert_eq!(
+        [&found["refetches"][0]["kind"], &found["cold_starts"][0]["cause"]],
+        ["read", "idle"]
+    );
+    assert_close(&found["cold_starts"][0]["cost_usd"], 14_170.0 * (6.0 - 0.3) / 1e6);
+    let text = scratch.run(&["explain", "s.jsonl"]).stdout;
+    assert!(
+        text.contains("idle past the lifetime") && text.contains("Read /shop/cart.py"),
+        "{text}"
+    );
+}
+
+#[test]
+fn many_logs_are_grouped_and_cut_off_request_by_request() {
+    let scratch = Scratch::new();
+    scratch
+        .write("a.jsonl", session())
+        .write("b.jsonl", session().replace("05-04", "05-11").replace("msg_", "other_"));
+    let found = scratch.json(&["explain", ".", "--by", "week", "--since", "2026-05-04T01:00Z"]);
+    let groups = found["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|group| json!([group["name"], group["requests"]]));
+    assert_eq!(groups.collect::<Value>(), json!([["2026-W19", 1], ["2026-W20", 5]]));
+    assert_close(&sum(&found["parts"], "cost_usd"), BILL + (14_250.0 * 6.0 + 50.0 * 15.0) / 1e6);
+    assert!(scratch.refusal(&["explain", ".", "--since", "04/05/2026"]).contains("2026-05-01"));
+}
+
+#[test]
+fn an_unknown_price_is_not_shown_as_zero() {
+    let log = session().replace("claude-sonnet-4-6", "home-made");
+    let found = Scratch::new().write("s.jsonl", log).json(&["explain", "s.jsonl"]);
+    assert!(found["total"]["cost_usd"].is_null() && found["results"][0]["cost_usd"].is_null());
+    assert_eq!(found["total"]["tokens"], 64_820);
+}
+
+#[test]
+fn the_page_holds_no_paths_or_commands_unless_asked() {
+    let scratch = Scratch::new();
+    scratch.write("s.jsonl", session()).json(&["explain", "s.jsonl", "--out", "page"]);
+    let page = scratch.read("page/explain.html");
+    assert!(page.contains("idle past the lifetime") && !page.contains("cart.py"));
+}

@@ -1,10 +1,11 @@
 //! An explanation as prose and tables.
 
 use poundwise_present::number::{count, counted, or_unknown, percent};
-use poundwise_present::{Document, Table, text};
+use poundwise_present::{Document, Table};
 
 use super::parts::ratio;
 use super::{Amount, Call, Explanation, Named, Place, Tally, Totals};
+use crate::write::run_name;
 
 impl Explanation {
     /// The explanation for a reader.
@@ -21,15 +22,29 @@ impl Explanation {
         }
         document.heading("Where the tokens went").table(self.parts_table());
         if !self.runs.is_empty() {
-            document.heading("Costliest runs").table(totals_table("Run", &self.runs, self.source.len()));
+            document.heading("Costliest runs").table(totals_table(
+                "Run",
+                &self.runs,
+                self.source.len(),
+            ));
         }
         if !self.results.is_empty() {
             document.heading("Costliest results, counting every request that carried them");
             document.table(self.results_table());
         }
-        self.section(&mut document, ("Refetches", "refetch"), self.total.refetches, &self.refetch_kinds);
+        self.section(
+            &mut document,
+            ("Refetches", "refetch"),
+            self.total.refetches,
+            &self.refetch_kinds,
+        );
         document.table(self.refetches_table());
-        self.section(&mut document, ("Cold starts", "cold start"), self.total.cold_starts, &self.cold_start_causes);
+        self.section(
+            &mut document,
+            ("Cold starts", "cold start"),
+            self.total.cold_starts,
+            &self.cold_start_causes,
+        );
         document.table(self.cold_starts_table());
         document
     }
@@ -61,41 +76,82 @@ impl Explanation {
 
     /// A share of the bill, if the whole bill is known.
     fn share(&self, amount: Amount) -> Option<f64> {
-        self.total.amount.cost_usd().filter(|total| *total > 0.0).map(|total| amount.known_usd / total)
+        self.total
+            .amount
+            .cost_usd()
+            .filter(|total| *total > 0.0)
+            .map(|total| amount.known_usd / total)
     }
 
     fn parts_table(&self) -> Table {
-        let mut table = Table::new(["Part", "Tokens billed", "Of tokens", "Cost", "Of cost"]).numeric_from(1);
+        let mut table =
+            Table::new(["Part", "Tokens billed", "Of tokens", "Cost", "Of cost"]).numeric_from(1);
         for Named { name, figures: amount } in &self.parts {
             let of_tokens = percent(ratio(amount.tokens, self.total.amount.tokens));
             let of_cost = or_unknown(self.share(*amount), percent);
-            table.row([name.clone(), count(amount.tokens.round()), of_tokens, amount.cost_text(), of_cost]);
+            table.row([
+                name.clone(),
+                count(amount.tokens.round()),
+                of_tokens,
+                amount.cost_text(),
+                of_cost,
+            ]);
         }
         table
     }
 
     fn results_table(&self) -> Table {
-        let mut table = Table::new(["Request", "Call", "Tokens", "Carried by", "Cost"]).numeric_from(2);
+        let mut table =
+            Table::new(["Request", "Call", "Tokens", "Carried by", "Cost"]).numeric_from(2);
         for result in &self.results {
-            let (size, requests) = (count(result.size_tokens as f64), count(result.requests as f64));
-            table.row([self.place(&result.place), call(&result.call), size, requests, result.amount.cost_text()]);
+            let (size, requests) =
+                (count(result.size_tokens as f64), count(result.requests as f64));
+            table.row([
+                self.place(&result.place),
+                call(&result.call),
+                size,
+                requests,
+                result.amount.cost_text(),
+            ]);
         }
         table
     }
 
-    fn section(&self, document: &mut Document, (heading, noun): (&str, &str), all: Tally, kinds: &[Named<Tally>]) {
+    fn section(
+        &self,
+        document: &mut Document,
+        (heading, noun): (&str, &str),
+        all: Tally,
+        kinds: &[Named<Tally>],
+    ) {
         document.heading(heading);
         if all.count == 0 {
             document.paragraph("None.");
             return;
         }
         let share = self.share(all.amount).map(|share| format!(", {} of the bill", percent(share)));
-        document.paragraph(format!("{} in all, with a cost of {}{}.", count(all.count as f64), all.amount.cost_text(), share.unwrap_or_default()));
+        document.paragraph(format!(
+            "{} in all, with a cost of {}{}.",
+            count(all.count as f64),
+            all.amount.cost_text(),
+            share.unwrap_or_default()
+        ));
         if self.total.runs > 1 {
-            let mut table = Table::new([format!("Kind of {noun}"), "Count".into(), "Tokens".into(), "Cost".into()]).numeric_from(1);
+            let mut table = Table::new([
+                format!("Kind of {noun}"),
+                "Count".into(),
+                "Tokens".into(),
+                "Cost".into(),
+            ])
+            .numeric_from(1);
             for Named { name, figures } in kinds {
                 let tokens = count(figures.amount.tokens.round());
-                table.row([name.clone(), count(figures.count as f64), tokens, figures.amount.cost_text()]);
+                table.row([
+                    name.clone(),
+                    count(figures.count as f64),
+                    tokens,
+                    figures.amount.cost_text(),
+                ]);
             }
             document.table(table);
         }
@@ -105,41 +161,67 @@ impl Explanation {
         let mut table = Table::new(["Request", "Refetch", "Call", "Cost"]).numeric_from(3);
         for refetch in &self.refetches {
             let kind = refetch.kind.description().to_owned();
-            table.row([self.place(&refetch.place), kind, call(&refetch.call), refetch.amount.cost_text()]);
+            table.row([
+                self.place(&refetch.place),
+                kind,
+                call(&refetch.call),
+                refetch.amount.cost_text(),
+            ]);
         }
         table
     }
 
     fn cold_starts_table(&self) -> Table {
-        let mut table = Table::new(["Request", "Cause", "Idle", "Tokens lost", "Extra cost"]).numeric_from(2);
+        let mut table =
+            Table::new(["Request", "Cause", "Idle", "Tokens lost", "Extra cost"]).numeric_from(2);
         for cold in &self.cold_starts {
-            let (cause, idle) = (cold.cause.describe().to_owned(), or_unknown(cold.idle_s, duration));
-            table.row([self.place(&cold.place), cause, idle, count(cold.amount.tokens), cold.amount.cost_text()]);
+            let (cause, idle) =
+                (cold.cause.describe().to_owned(), or_unknown(cold.idle_s, duration));
+            table.row([
+                self.place(&cold.place),
+                cause,
+                idle,
+                count(cold.amount.tokens),
+                cold.amount.cost_text(),
+            ]);
         }
         table
     }
 
     fn place(&self, Place { source, thread, request }: &Place) -> String {
-        let request = if *thread == 0 { format!("#{request}") } else { format!("subagent {thread} #{request}") };
-        if self.total.runs == 1 { request } else { format!("{} {request}", run_name(&source[self.source.len()..])) }
+        let request = if *thread == 0 {
+            format!("#{request}")
+        } else {
+            format!("subagent {thread} #{request}")
+        };
+        if self.total.runs == 1 {
+            request
+        } else {
+            format!("{} {request}", run_name(&source[self.source.len()..]))
+        }
     }
 }
 
-/// Session logs have long random names, whose start is enough to find them by.
-fn run_name(path: &str) -> String {
-    const LENGTH: usize = 24;
-    let shorten = |name| text::shorten(name, LENGTH);
-    path.split(std::path::is_separator).map(shorten).collect::<Vec<_>>().join("/")
-}
-
 fn totals_table(title: &str, rows: &[Named<Totals>], shared_bytes: usize) -> Table {
-    let header = [title, "Runs", "Requests", "Tokens", "Cost", "Refetches", "Cold starts", "Their cost"];
+    let header =
+        [title, "Runs", "Requests", "Tokens", "Cost", "Refetches", "Cold starts", "Their cost"];
     let mut table = Table::new(header).numeric_from(1);
     for Named { name, figures } in rows {
         let Totals { runs, requests, amount, refetches, cold_starts, .. } = *figures;
-        let [runs, requests, refetched, cold] = [runs, requests, refetches.count, cold_starts.count].map(|n| count(n as f64));
-        let (name, waste) = (name[shared_bytes..].to_owned(), (refetches.amount + cold_starts.amount).cost_text());
-        table.row([name, runs, requests, count(amount.tokens), amount.cost_text(), refetched, cold, waste]);
+        let [runs, requests, refetched, cold] =
+            [runs, requests, refetches.count, cold_starts.count].map(|n| count(n as f64));
+        let (name, waste) =
+            (run_name(&name[shared_bytes..]), (refetches.amount + cold_starts.amount).cost_text());
+        table.row([
+            name,
+            runs,
+            requests,
+            count(amount.tokens),
+            amount.cost_text(),
+            refetched,
+            cold,
+            waste,
+        ]);
     }
     table
 }

@@ -9,7 +9,7 @@ use poundwise_trace::{Block, Request, Thread, ToolCall};
 use rustc_hash::FxHashMap;
 
 /// Growth this far from the estimate holds something that the log lacks, or has lost something.
-const CREDIBLE: std::ops::RangeInclusive<f64> = 0.5..=1.6;
+const CREDIBLE: std::ops::RangeInclusive<f64> = 0.4..=2.5;
 
 /// What a provider puts around a block, roughly.
 const FRAMING_TOKENS: f64 = 15.0;
@@ -215,7 +215,8 @@ impl<'a, F: Fn(&Block) -> f64> Walk<'a, F> {
 /// Fits a reply and the input after it to the prompt's growth, and returns what is left over.
 fn share<'a>(growth: f64, generated: f64, reply: &mut [Piece<'a>], input: &mut [Piece<'a>]) -> f64 {
     // Some logs hold a placeholder for the output count, so that hidden reasoning has no known size.
-    let is_placeholder = generated < total(reply) * CREDIBLE.start();
+    let unframed = total(reply) - FRAMING_TOKENS * reply.len() as f64;
+    let is_placeholder = generated < unframed * CREDIBLE.start();
     let mut said = if reply.is_empty() || is_placeholder { total(reply) } else { generated };
     let mut heard = total(input);
     if CREDIBLE.contains(&ratio(growth - said, heard)) {

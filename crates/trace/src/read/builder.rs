@@ -40,7 +40,12 @@ impl ThreadBuilder {
     }
 
     /// The newest request if a reply `continues` it, and otherwise a new one.
-    pub fn last_or_begin(&mut self, continues: bool, model: &str, answered: Option<Timestamp>) -> &mut Request {
+    pub fn last_or_begin(
+        &mut self,
+        continues: bool,
+        model: &str,
+        answered: Option<Timestamp>,
+    ) -> &mut Request {
         match self.thread.requests.len().checked_sub(1).filter(|_| continues) {
             Some(last) => &mut self.thread.requests[last],
             None => self.begin(model, answered),

@@ -111,13 +111,15 @@ pub(super) fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> Text {
     texts.collect::<Vec<_>>().join("\n").into()
 }
 
-/// A tool in OpenAI's function form, wrapped or bare.
+/// A tool's definition, in any API's form.
 #[derive(serde::Deserialize)]
 pub(super) struct Function {
     function: Option<Box<Function>>,
     name: Option<String>,
     description: Option<Text>,
+    #[serde(alias = "input_schema")]
     parameters: Option<serde_json::Value>,
+    defer_loading: Option<bool>,
 }
 
 impl From<Function> for ToolDef {
@@ -130,7 +132,7 @@ impl From<Function> for ToolDef {
             name: tool.name.unwrap_or_default(),
             description: tool.description.unwrap_or_default(),
             schema: tool.parameters.map(|schema| schema.to_string().into()).unwrap_or_default(),
-            deferred: false,
+            deferred: tool.defer_loading.unwrap_or(false),
         }
     }
 }
@@ -167,5 +169,10 @@ pub(super) fn said(text: Text) -> Option<Block> {
 }
 
 pub(super) fn result(call_id: &str, text: Text, is_error: bool) -> Block {
-    Block::Result(ToolResult { call_id: call_id.to_owned(), text, is_error, ..ToolResult::default() })
+    Block::Result(ToolResult {
+        call_id: call_id.to_owned(),
+        text,
+        is_error,
+        ..ToolResult::default()
+    })
 }

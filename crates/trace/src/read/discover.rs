@@ -45,8 +45,10 @@ pub(super) fn runs(paths: &[PathBuf]) -> Result<(Vec<Run>, Vec<Error>), Error> {
         }
     }
     let mut logs = identify(files.values().cloned().collect(), false, &mut problems);
+    logs.sort_by(|a, b| a.path.cmp(&b.path));
     for root in &named {
-        if !logs.iter().any(|log| log.path.starts_with(root)) && !is_known(root, &files) {
+        let first = logs.get(logs.partition_point(|log| log.path < *root));
+        if !first.is_some_and(|log| log.path.starts_with(root)) && !is_known(root, &files) {
             problems.push(Error::NoLog { path: root.clone() });
         }
     }
@@ -55,7 +57,8 @@ pub(super) fn runs(paths: &[PathBuf]) -> Result<(Vec<Run>, Vec<Error>), Error> {
         formats::neighbours(named_logs.map(|log| (&*log.path, log.identity.format)));
     neighbours.retain(|path| path.canonicalize().is_ok_and(|real| !files.contains_key(&real)));
     logs.extend(identify(neighbours, true, &mut Vec::new()));
-    let owned: FxHashSet<_> = logs.iter_mut().flat_map(|log| std::mem::take(&mut log.identity.owns)).collect();
+    let owned: FxHashSet<_> =
+        logs.iter_mut().flat_map(|log| std::mem::take(&mut log.identity.owns)).collect();
     if !owned.is_empty() {
         logs.retain(|log| !log.path.ancestors().any(|path| owned.contains(path)));
     }
@@ -115,8 +118,13 @@ fn identify(paths: Vec<PathBuf>, is_neighbour: bool, problems: &mut Vec<Error>) 
 
 fn group(logs: Vec<Log>) -> Vec<Run> {
     let mut sessions: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-    for (index, Log { identity, .. }) in logs.iter().enumerate() {
-        if let Some(session) = &identity.session {
+    for (index, Log { identity, path, .. }) in logs.iter().enumerate() {
+        // A resumed session can open with lines that bear its old id, but its file has the new one.
+        let stem = path
+            .file_stem()
+            .and_then(|stem| stem.to_str())
+            .filter(|stem| Some(*stem) != identity.session.as_deref());
+        for session in identity.session.iter().flat_map(|id| [Some(id.as_str()), stem]).flatten() {
             sessions.entry(session).or_default().push(index);
         }
     }
@@ -152,7 +160,9 @@ fn group(logs: Vec<Log>) -> Vec<Run> {
 fn jobs_with_several_arms(logs: &[Log]) -> FxHashSet<Option<&Path>> {
     let mut first_arms = FxHashMap::default();
     let arms = logs.iter().filter_map(|log| Some((log.job(), log.identity.arm.as_ref()?)));
-    arms.filter(|(job, arm)| first_arms.entry(*job).or_insert(*arm) != arm).map(|(job, _)| job).collect()
+    arms.filter(|(job, arm)| first_arms.entry(*job).or_insert(*arm) != arm)
+        .map(|(job, _)| job)
+        .collect()
 }
 
 impl Log {

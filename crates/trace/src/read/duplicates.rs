@@ -19,15 +19,17 @@ pub(super) type Keys = FxHashSet<u64>;
 pub(super) struct Claims {
     /// Each request's key and output tokens. A copy made in mid-reply has fewer.
     requests: Vec<(u64, u32)>,
-    /// Lowest first: logs with exact usage, then the run that began first, then the one that ended first.
-    rank: (bool, Option<Timestamp>, Option<Timestamp>),
+    /// Whether usage is estimated, and whether it is exact only in total. Exact logs win.
+    roughness: (bool, bool),
+    /// When the run began and ended. Among equal copies the earliest wins.
+    times: (Option<Timestamp>, Option<Timestamp>),
 }
 
 /// Local servers reuse short ids such as `msg_1`, so with those the prompt's size must match too.
 fn key(request: &Request) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     let id = request.id.as_deref()?;
- (id, (id.len() < UNIQUE_ID_LENGTH).then(|| request.usage.prompt())).hash(&mut hasher);
+    (id, (id.len() < UNIQUE_ID_LENGTH).then(|| request.usage.prompt())).hash(&mut hasher);
     Some(hasher.finish())
 }
 
@@ -36,8 +38,9 @@ impl Claims {
     /// Returns whether anything is left.
     pub fn keep_own(&mut self, trace: &mut Trace, format: Format, lost: &Keys) -> bool {
         let times = || trace.requests().filter_map(|request| request.time);
-        let is_rough = trace.estimated || !trace.unattributed.is_empty() || format == Format::Atif;
-        self.rank = (is_rough, trace.started.or(times().min()), times().max());
+        self.roughness =
+            (trace.estimated, !trace.unattributed.is_empty() || format == Format::Atif);
+        self.times = (trace.started.or(times().min()), times().max());
 
         let had_requests = trace.requests().next().is_some();
         let mut fullest = FxHashMap::default();
@@ -67,7 +70,7 @@ impl Claims {
 
 /// For each run, the requests that another run has the better claim to. Ties go to the earlier path.
 pub(super) fn settle(claims: Vec<Claims>) -> Vec<Keys> {
-    let ranks: Vec<_> = claims.iter().map(|claims| claims.rank).collect();
+    let ranks: Vec<_> = claims.iter().map(|claims| (claims.roughness, claims.times)).collect();
     let mut all = Vec::with_capacity(claims.iter().map(|claims| claims.requests.len()).sum());
     for (run, claims) in (0_u32..).zip(claims) {
         all.extend(claims.requests.into_iter().map(|(key, output)| (key, output, run)));
@@ -75,8 +78,10 @@ pub(super) fn settle(claims: Vec<Claims>) -> Vec<Keys> {
     all.sort_unstable_by_key(|(key, ..)| *key);
     let mut lost = vec![Keys::default(); ranks.len()];
     for copies in all.chunk_by_mut(|a, b| a.0 == b.0) {
-        copies
-            .sort_unstable_by_key(|&(_, output, run)| (Reverse(output), ranks[run as usize], run));
+        copies.sort_unstable_by_key(|&(_, output, run)| {
+            let (roughness, times) = ranks[run as usize];
+            (roughness, Reverse(output), times, run)
+        });
         for (key, _, run) in &copies[1..] {
             lost[*run as usize].insert(*key);
         }

@@ -27,7 +27,8 @@ pub(super) fn fill(thread: &mut Thread, unseen_tokens: u64) -> Vec<&mut Request>
         let (before_reply, after_reply) = (add(&request.input), add(&request.output));
         let is_missing = request.usage.prompt() == 0;
         if is_missing {
-            let tokens = |bytes: usize| (bytes as f64 / bytes_per_token(&request.model)).ceil() as u64;
+            let tokens =
+                |bytes: usize| (bytes as f64 / bytes_per_token(&request.model)).ceil() as u64;
             let prompt = unseen_tokens.saturating_add(tokens(setup + before_reply));
             let output = Some(request.usage.output).filter(|output| *output > 0);
             let output = output.unwrap_or_else(|| tokens(after_reply - before_reply));
@@ -54,7 +55,8 @@ pub(super) fn fit(requests: &mut [&mut Request], total: Usage) {
     // With no cache at all, a request's uncached input is its whole prompt.
     let input = share(total.input, if total.cache_read == 0 { Usage::prompt } else { fresh });
     let read = share(total.cache_read, |usage| usage.cache_read);
-    let (short, long) = (share(total.cache_write_short, fresh), share(total.cache_write_long, fresh));
+    let (short, long) =
+        (share(total.cache_write_short, fresh), share(total.cache_write_long, fresh));
     let output = share(total.output, |usage| usage.output);
     let reasoning = total.reasoning.map(|tokens| share(tokens, |usage| usage.output));
     for (index, request) in requests.iter_mut().enumerate() {
@@ -104,20 +106,9 @@ fn bytes_per_token(model: &str) -> f64 {
 }
 
 fn setup_bytes(setup: &Setup) -> usize {
-    let tools = setup.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.schema.len());
+    let tools =
+        setup.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.schema.len());
     tools.chain(setup.system.iter().map(|text| text.len())).sum()
-}
-
-impl Block {
-    /// The size of the block's text, with a call's arguments as JSON.
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::User { text } | Self::Assistant { text } | Self::Thinking { text } => text.len(),
-            Self::Call(call) => call.name.len() + call.arguments.to_string().len(),
-            Self::Result(result) => result.text.len(),
-            Self::Other { .. } => 0,
-        }
-    }
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use super::problems::Damage;
 use super::{Detail, Error};
@@ -47,6 +48,15 @@ impl Reader {
         let (mut number, mut first_line, mut count) = (0, None, 0);
         while let Some(line) = lines.next().map_err(unreadable)? {
             number += 1;
+            if number == 1
+                && line.starts_with(b"[")
+                && let Some(records) = array(path)?
+            {
+                count =
+                    records.iter().filter(|record| visit(record.get().as_bytes()).is_err()).count();
+                first_line = (count > 0).then_some(1);
+                break;
+            }
             if !line.is_empty() && visit(line).is_err() {
                 first_line.get_or_insert(number);
                 count += 1;
@@ -56,6 +66,11 @@ impl Reader {
         self.damaged.extend(first_line.map(damage));
         Ok(())
     }
+}
+
+/// The records of a log that was saved as one JSON array, as `claude --output-format json` does.
+pub(super) fn array(path: &Path) -> Result<Option<Vec<Box<RawValue>>>, Error> {
+    Ok(serde_json::from_slice(&bytes(path)?).ok())
 }
 
 /// Parses one record. A sound record of a type that isn't `needed` may have any shape.
@@ -68,7 +83,9 @@ pub(super) fn record<'a, T: Deserialize<'a>>(
         #[serde(rename = "type", default, borrow)]
         kind: Cow<'a, str>,
     }
-    serde_json::from_slice(line).map(Some).or_else(|_| match serde_json::from_slice(line) {
+    // Checking the whole line at once is much faster than checking each of its keys.
+    let line = str::from_utf8(line).map_err(|_| Damaged)?;
+    serde_json::from_str(line).map(Some).or_else(|_| match serde_json::from_str(line) {
         Ok(Typed { kind }) if !needed.contains(&&*kind) => Ok(None),
         _ => Err(Damaged),
     })
@@ -103,7 +120,7 @@ pub(super) fn bounded(path: &Path, stream: impl Read, size: u64) -> Result<Vec<u
         bytes.reserve(size as usize);
         let read = stream.take(MAX_DOCUMENT_BYTES + 1).read_to_end(&mut bytes);
         if read.map_err(|source| Error::unreadable(path, source))? as u64 <= MAX_DOCUMENT_BYTES {
-            return Ok(bytes);
+            return Ok(with_finite_numbers(bytes));
         }
     }
     let limit = MAX_DOCUMENT_BYTES >> 20;
@@ -111,6 +128,24 @@ pub(super) fn bounded(path: &Path, stream: impl Read, size: u64) -> Result<Vec<u
         path,
         format!("it holds a JSON document of over {limit} MiB; split it by run"),
     ))
+}
+
+/// Python writes `NaN` and `Infinity`, which are not JSON. They become null.
+fn with_finite_numbers(json: Vec<u8>) -> Vec<u8> {
+    const WORDS: [&[u8]; 3] = [b"NaN", b"-Infinity", b"Infinity"];
+    if WORDS.iter().all(|word| memchr::memmem::find(&json, word).is_none()) {
+        return json;
+    }
+    let (mut clean, mut rest, mut in_string) = (Vec::with_capacity(json.len()), &json[..], false);
+    while let Some(&byte) = rest.first() {
+        let word = WORDS.iter().find(|word| !in_string && rest.starts_with(word));
+        let length =
+            word.map_or(if byte == b'\\' { rest.len().min(2) } else { 1 }, |word| word.len());
+        clean.extend_from_slice(if word.is_some() { b"null" } else { &rest[..length] });
+        in_string ^= byte == b'"';
+        rest = &rest[length..];
+    }
+    clean
 }
 
 pub(super) fn open(path: &Path) -> io::Result<impl Read + use<>> {
@@ -176,5 +211,11 @@ mod tests {
     fn an_oversized_document_is_refused_unread() {
         let error = bounded(Path::new("big.json"), io::repeat(b' '), u64::MAX).unwrap_err();
         assert!(error.to_string().contains("over 512 MiB"));
+    }
+
+    #[test]
+    fn only_numbers_that_are_not_finite_become_null() {
+        let clean = with_finite_numbers(br#"[NaN, "a \" NaN", -Infinity, -1]"#.to_vec());
+        assert_eq!(clean, br#"[null, "a \" NaN", null, -1]"#);
     }
 }

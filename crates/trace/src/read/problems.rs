@@ -22,6 +22,14 @@ pub enum Error {
         /// The place, the fault and the fix.
         reason: String,
     },
+    /// Some of a run's files are missing, so that its figures are too low.
+    #[error("{}, which {} refers to; put them beside it to count the whole run", names.join(", "), path.display())]
+    MissingParts {
+        /// The run's first file.
+        path: PathBuf,
+        /// The missing files.
+        names: Vec<String>,
+    },
     /// There is no log of a run here.
     #[error(
         "no agent log with a model request in {}; give logs of Claude Code, Codex, Copilot CLI, \
@@ -67,12 +75,17 @@ impl Error {
     }
 
     pub(super) fn damaged(path: &Path, fault: impl fmt::Display) -> Self {
-        Self::unusable(path, format!("{fault}; wait until it is fully written, or copy it again"))
+        Self::unusable(
+            path,
+            format!("{fault}; if the agent has finished writing it, copy it again"),
+        )
     }
 
     fn path(&self) -> &Path {
-        let (Self::Unreadable { path, .. } | Self::Unusable { path, .. } | Self::NoLog { path }) =
-            self;
+        let (Self::Unreadable { path, .. }
+        | Self::Unusable { path, .. }
+        | Self::MissingParts { path, .. }
+        | Self::NoLog { path }) = self;
         path
     }
 }
@@ -104,7 +117,7 @@ pub(super) fn review(
 ) -> Result<Vec<Warning>, Error> {
     problems.sort_by(|a, b| a.path().cmp(b.path()));
     let is_fatal = |problem: &Error| {
-        !matches!(problem, Error::NoLog { .. })
+        !matches!(problem, Error::NoLog { .. } | Error::MissingParts { .. })
             && (!found_any || named.iter().any(|path| path == problem.path()))
     };
     if let Some(fatal) = problems.iter().position(is_fatal) {

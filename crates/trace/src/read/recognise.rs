@@ -69,6 +69,15 @@ pub(super) fn recognise(path: &Path) -> Result<Option<Identity>, Error> {
         if line.starts_with(b"PK\x03\x04") {
             return formats::recognise_archive(path);
         }
+        if opens_document.is_none()
+            && (line == b"[" || line.starts_with(b"[{"))
+            && let Some(records) = input::array(path)?
+        {
+            let mut first = records.iter().take(MAX_OTHER_LINES);
+            return Ok(first.find_map(|record| {
+                formats::recognise_record(&Fields::of(record.get().as_bytes()))
+            }));
+        }
         let fields = Fields::of(line);
         if !line.is_empty() {
             opens_document.get_or_insert(line.starts_with(b"{") && !fields.is_whole);

@@ -23,7 +23,8 @@ impl Transcripts {
             self.0.len() - 1
         });
         let known = &mut self.0[index];
-        let mut start = known.prompt.iter().zip(&prompt).take_while(|(old, new)| old == new).count();
+        let mut start =
+            known.prompt.iter().zip(&prompt).take_while(|(old, new)| old == new).count();
         if start < known.prompt.len() {
             request.kept_blocks = Some(start);
         } else if let Some(previous) = known.thread.requests.last_mut() {
@@ -50,11 +51,5 @@ impl Transcripts {
             thread.role = Some("side call".into());
         }
         threads
-    }
-}
-
-impl Block {
-    pub(crate) fn is_from_model(&self) -> bool {
-        matches!(self, Self::Assistant { .. } | Self::Thinking { .. } | Self::Call(_))
     }
 }

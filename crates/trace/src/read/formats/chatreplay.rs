@@ -72,7 +72,8 @@ const ASSISTANT: u8 = 2;
 const TOOL: u8 = 3;
 
 pub(super) fn recognise(fields: &Fields) -> Option<Identity> {
-    let is_export = fields.has("prompts") && (fields.has("exportedAt") || fields.has("totalPrompts"));
+    let is_export =
+        fields.has("prompts") && (fields.has("exportedAt") || fields.has("totalPrompts"));
     (is_export || (fields.has("logs") && fields.has("logCount"))).then(|| Format::ChatReplay.into())
 }
 
@@ -81,11 +82,17 @@ pub(super) fn read(path: &Path) -> Result<Trace, Error> {
     let export: Export = input::parse(path, &bytes)?;
     let mut transcripts = Transcripts::default();
     for raw in export.logs.iter().chain(export.prompts.iter().flat_map(|prompt| &prompt.logs)) {
-        if serde_json::from_str(raw.get()).is_ok_and(|Kind { kind }| kind.as_deref() == Some("request")) {
+        if serde_json::from_str(raw.get())
+            .is_ok_and(|Kind { kind }| kind.as_deref() == Some("request"))
+        {
             add(input::parse(path, raw.get().as_bytes())?, &mut transcripts);
         }
     }
-    Ok(Trace { agent: Some("vscode".into()), threads: transcripts.into_threads(), ..Trace::default() })
+    Ok(Trace {
+        agent: Some("vscode".into()),
+        threads: transcripts.into_threads(),
+        ..Trace::default()
+    })
 }
 
 fn add(entry: Entry, transcripts: &mut Transcripts) {
@@ -99,7 +106,11 @@ fn add(entry: Entry, transcripts: &mut Transcripts) {
         match message.role {
             SYSTEM => setup.system.push(text),
             ASSISTANT => prompt.extend(said(text)),
-            TOOL => prompt.push(content::result(message.tool_call_id.as_deref().unwrap_or(""), text, false)),
+            TOOL => prompt.push(content::result(
+                message.tool_call_id.as_deref().unwrap_or(""),
+                text,
+                false,
+            )),
             _ => prompt.push(Block::User { text }),
         }
         prompt.extend(message.tool_calls.iter().flatten().map(ChatCall::block));
@@ -111,7 +122,9 @@ fn add(entry: Entry, transcripts: &mut Transcripts) {
         time: metadata.start_time.as_deref().and_then(content::time),
         model: metadata.model.unwrap_or_default(),
         usage: usage.into(),
-        output: said(content::joined(parts.iter().filter_map(|part| part.as_str()))).into_iter().collect(),
+        output: said(content::joined(parts.iter().filter_map(|part| part.as_str())))
+            .into_iter()
+            .collect(),
         first_token_ms: metadata.time_to_first_token,
         duration_ms: metadata.duration,
         ..Request::default()

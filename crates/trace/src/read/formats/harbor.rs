@@ -8,12 +8,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Format, Identity};
+use crate::read::Error;
 use crate::read::content::time;
 use crate::read::discover::{self, Run};
 use crate::read::duplicates::{Claims, Keys};
 use crate::read::input::{self, Reader};
 use crate::read::recognise::Fields;
-use crate::read::Error;
 use crate::{Labels, ModelUsage, Trace, Usage};
 
 /// Exceptions after which Harbor itself does not count a reward. Any other name leaves it valid.
@@ -67,8 +67,13 @@ pub(super) fn recognise(fields: &Fields, path: &Path) -> Option<Identity> {
     (fields.has("task_name") && fields.has("trial_name")).then(|| {
         let config: Value = fields.get("config").unwrap_or_default();
         let info: Value = fields.get("agent_info").unwrap_or_default();
-        let owns = ["agent", "steps", "artifacts", "verifier"].map(|name| path.with_file_name(name));
-        Identity { owns: owns.into(), arm: Some(arm(&config["agent"], &info)), ..Format::Harbor.into() }
+        let owns =
+            ["agent", "steps", "artifacts", "verifier"].map(|name| path.with_file_name(name));
+        Identity {
+            owns: owns.into(),
+            arm: Some(arm(&config["agent"], &info)),
+            ..Format::Harbor.into()
+        }
     })
 }
 
@@ -81,7 +86,13 @@ fn arm(config: &Value, info: &Value) -> String {
         !["name", "model_name"].contains(&key.as_str())
             && !["null", "{}", "[]", "false"].contains(&value.to_string().as_str())
     };
-    let mut settings: Value = config.as_object().into_iter().flatten().filter(is_set).map(|(key, value)| (key, value.clone())).collect();
+    let mut settings: Value = config
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(is_set)
+        .map(|(key, value)| (key, value.clone()))
+        .collect();
     if settings.as_object().is_some_and(|settings| !settings.is_empty()) {
         settings.sort_all_objects();
         let mut hasher = rustc_hash::FxHasher::default();
@@ -105,7 +116,8 @@ pub(super) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
     trace.extra.extend(reward.map(|reward| ("reward".into(), reward.into())));
     trace.extra.extend(result.task_checksum.map(|checksum| ("task_hash".into(), checksum.into())));
     let (suite, task, variant) = (result.source, result.task_name, run.variant.clone());
-    trace.labels = Labels { suite, task, variant, repeat: None, success, outcome: Some(outcome.into()) };
+    trace.labels =
+        Labels { suite, task, variant, repeat: None, success, outcome: Some(outcome.into()) };
     Ok(trace)
 }
 
@@ -116,9 +128,15 @@ fn agent_logs(result: &Path, reader: &mut Reader) -> Result<Option<Trace>, Error
     folders.push(result.with_file_name("agent"));
     folders.retain(|folder| folder.is_dir());
     let (mut runs, problems) = discover::runs(&folders)?;
-    reader.problems.extend(problems.into_iter().filter(|problem| !matches!(problem, Error::NoLog { .. })));
+    reader
+        .problems
+        .extend(problems.into_iter().filter(|problem| !matches!(problem, Error::NoLog { .. })));
     runs.retain(|run| run.format != Format::Harbor);
-    for formats in [&[Format::ClaudeSession, Format::Codex][..], &[Format::Atif], &[Format::MiniSwe, Format::Copilot, Format::ClaudeStream]] {
+    for formats in [
+        &[Format::ClaudeSession, Format::Codex][..],
+        &[Format::Atif],
+        &[Format::MiniSwe, Format::Copilot, Format::ClaudeStream],
+    ] {
         let mut whole = Trace::default();
         for run in runs.iter().filter(|run| formats.contains(&run.format)) {
             let outcome = super::read(run, reader, &mut |part| {
@@ -147,7 +165,8 @@ impl Outcome {
         let mut unattributed = Vec::new();
         for totals in counted.filter_map(|part| part.agent_result.as_ref()) {
             match totals.model_usage.as_ref().filter(|models| !models.is_empty()) {
-                Some(models) => unattributed.extend(models.iter().filter_map(|(model, totals)| totals.of(model))),
+                Some(models) => unattributed
+                    .extend(models.iter().filter_map(|(model, totals)| totals.of(model))),
                 None => unattributed.extend(totals.of(model)),
             }
         }
@@ -156,7 +175,8 @@ impl Outcome {
     }
 
     fn agent_seconds(&self) -> Option<f64> {
-        let [start, end] = ["started_at", "finished_at"].map(|name| time(self.agent_execution[name].as_str()?));
+        let [start, end] =
+            ["started_at", "finished_at"].map(|name| time(self.agent_execution[name].as_str()?));
         Some(end?.duration_since(start?).as_secs_f64())
     }
 

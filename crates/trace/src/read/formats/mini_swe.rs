@@ -57,7 +57,8 @@ struct Response {
 
 pub(super) fn recognise(fields: &Fields) -> Option<Identity> {
     let info: Value = fields.get("info").unwrap_or_default();
-    let is_mini = fields.text("trajectory_format").starts_with("mini-swe-agent") || info.get("mini_version").is_some();
+    let is_mini = fields.text("trajectory_format").starts_with("mini-swe-agent")
+        || info.get("mini_version").is_some();
     is_mini.then(|| Format::MiniSwe.into())
 }
 
@@ -82,17 +83,24 @@ pub(super) fn read(path: &Path) -> Result<Trace, Error> {
 impl Message<'_> {
     fn add_to(mut self, builder: &mut ThreadBuilder, model: &str) {
         let Extra { response, timestamp } = self.extra.take().unwrap_or_default();
-        let own = self.usage.map(|usage| Response { id: self.id.take(), model: self.model.take(), created: None, usage: Some(usage) });
+        let own = self.usage.map(|usage| Response {
+            id: self.id.take(),
+            model: self.model.take(),
+            created: None,
+            usage: Some(usage),
+        });
         let response = response.or(own);
-        let is_reply = self.role.as_deref() == Some("assistant") || matches!(self.output, Some(content::Content::Parts(_)));
+        let is_reply = self.role.as_deref() == Some("assistant")
+            || matches!(self.output, Some(content::Content::Parts(_)));
         let time = timestamp.and_then(from_seconds);
         // A reply that could not be parsed is billed too, and is logged on the complaint about it.
         if is_reply || response.is_some() {
             let response = response.unwrap_or_default();
             let index = builder.thread.requests.len();
-            let sent = response.created.and_then(from_seconds).or(time);
+            let sent = time.or(response.created.and_then(from_seconds));
             let request = builder.begin(response.model.as_deref().unwrap_or(model), sent);
-            (request.id, request.usage) = (response.id, response.usage.map(Usage::from).unwrap_or_default());
+            (request.id, request.usage) =
+                (response.id, response.usage.map(Usage::from).unwrap_or_default());
             request.lasted_until(time);
             if is_reply {
                 request.output = self.reply(index);
@@ -122,14 +130,19 @@ impl Message<'_> {
             return items.iter().flat_map(|item| item.reply(index)).collect();
         }
         if self.kind.as_deref() == Some("function_call") {
-            let [id, name, arguments] = [&self.tool_call_id, &self.name, &self.arguments].map(|text| text.as_deref().unwrap_or(""));
+            let [id, name, arguments] = [&self.tool_call_id, &self.name, &self.arguments]
+                .map(|text| text.as_deref().unwrap_or(""));
             return vec![Block::Call(ToolCall::from_text(id, name, arguments))];
         }
         let text = text_of(self.content.as_ref());
         let calls: Vec<_> = self.tool_calls.iter().flatten().map(ChatCall::block).collect();
         match written_command(&text).filter(|_| calls.is_empty()) {
             Some((words, command)) => {
-                let call = ToolCall::new(format!("step-{}", index + 1), "bash", json!({ "command": command }));
+                let call = ToolCall::new(
+                    format!("step-{}", index + 1),
+                    "bash",
+                    json!({ "command": command }),
+                );
                 said(words).into_iter().chain([Block::Call(call)]).collect()
             }
             None => said(text).into_iter().chain(calls).collect(),
@@ -139,7 +152,8 @@ impl Message<'_> {
 
 /// The words around a reply's one fenced command, and the command. With more than one, none is run.
 fn written_command(text: &str) -> Option<(Text, &str)> {
-    let fence = ["```mswea_bash_command", "```bash"].into_iter().find(|fence| text.contains(fence))?;
+    let fence =
+        ["```mswea_bash_command", "```bash"].into_iter().find(|fence| text.contains(fence))?;
     let (before, rest) = text.split_once(fence)?;
     let (command, after) = rest.split_once("\n```")?;
     (!after.contains(fence)).then(|| ([before, after].concat().into(), command.trim()))

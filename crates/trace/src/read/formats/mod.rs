@@ -10,7 +10,6 @@ mod inspect;
 mod mini_swe;
 mod own;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::inspect::recognise_archive;
@@ -90,12 +89,16 @@ pub(super) fn recognise_document(fields: &Fields, path: &Path) -> Option<Identit
 
 /// Files that may be parts of these logs, for logs that were named one by one.
 pub(super) fn neighbours<'a>(logs: impl Iterator<Item = (&'a Path, Format)>) -> Vec<PathBuf> {
-    let sessions = logs.filter(|(_, format)| *format == Format::ClaudeSession);
-    let folders: BTreeSet<_> = sessions.filter_map(|(path, _)| path.parent()).collect();
-    folders.into_iter().flat_map(claude::session::subagent_files).collect()
+    let sessions =
+        logs.filter_map(|(path, format)| (format == Format::ClaudeSession).then_some(path));
+    claude::session::subagent_files(&sessions.collect())
 }
 
-pub(super) fn read(run: &Run, reader: &mut Reader, emit: &mut dyn FnMut(Trace)) -> Result<(), Error> {
+pub(super) fn read(
+    run: &Run,
+    reader: &mut Reader,
+    emit: &mut dyn FnMut(Trace),
+) -> Result<(), Error> {
     let path = &run.main;
     let trace = match run.format {
         Format::Atif => atif::read(path, reader)?,

@@ -40,26 +40,37 @@ pub(super) fn recognise(fields: &Fields, path: &Path) -> Option<Identity> {
         let steps: Vec<Step> = fields.get("steps").unwrap_or_default();
         let next: Option<String> = fields.get("continued_trajectory_ref");
         let names = steps.iter().flat_map(Step::references).chain(next.as_deref());
-        Identity { owns: names.filter_map(|name| beside(path, name)).collect(), ..Format::Atif.into() }
+        Identity {
+            owns: names.filter_map(|name| beside(path, name)).collect(),
+            ..Format::Atif.into()
+        }
     })
 }
 
 /// A reference may name a file only in or under the trajectory's own folder.
 fn beside(path: &Path, name: &str) -> Option<PathBuf> {
-    let is_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let is_inside = Path::new(name)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     Some(path.with_file_name(name)).filter(|other| is_inside && other != path && !other.is_dir())
 }
 
 pub(super) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, Error> {
     let mut import = Import { files: vec![(path.to_owned(), 0)], ..Import::default() };
     import.builders.push(ThreadBuilder::default());
-    let mut next = 0;
+    let (mut next, mut missing) = (0, Vec::new());
     while let Some((file, thread)) = import.files.get(next).cloned() {
         match import.file(&file, thread) {
+            Err(_) if next > 0 && !file.exists() => {
+                missing.extend(file.file_name().map(|name| name.display().to_string()))
+            }
             Err(problem) if next > 0 => reader.problems.push(problem),
             outcome => outcome?,
         }
         next += 1;
+    }
+    if !missing.is_empty() {
+        reader.problems.push(Error::MissingParts { path: path.to_owned(), names: missing });
     }
     Ok(import.finish())
 }
@@ -84,7 +95,8 @@ impl Import {
             self.total = trajectory.final_metrics.as_ref().and_then(Metrics::usage).or(self.total);
             if self.trace.agent.is_none() {
                 self.trace.agent.clone_from(&trajectory.agent.name);
-                self.is_continuation = trajectory.steps.iter().any(|step| step.is_copied_context == Some(true));
+                self.is_continuation =
+                    trajectory.steps.iter().any(|step| step.is_copied_context == Some(true));
                 self.restore(&trajectory.extra["poundwise"]);
             }
         }
@@ -100,7 +112,8 @@ impl Import {
     }
 
     fn trajectory(&mut self, trajectory: Trajectory, path: &Path, thread: usize) {
-        let Trajectory { agent, steps, continued_trajectory_ref, subagent_trajectories, .. } = trajectory;
+        let Trajectory { agent, steps, continued_trajectory_ref, subagent_trajectories, .. } =
+            trajectory;
         for file in steps.iter().flat_map(Step::references).filter_map(|name| beside(path, name)) {
             let subagent = self.subagent(None);
             self.follow(file, subagent);
@@ -112,12 +125,21 @@ impl Import {
         builder.cut(0);
         let tools = agent.tool_definitions.map(|tools| tools.into_iter().map(Into::into).collect());
         builder.setup = tools.map(|tools| Setup { tools, system: Vec::new() });
-        let is_metered = steps.iter().any(|step| step.metrics.as_ref().and_then(Metrics::usage).is_some());
+        let is_metered =
+            steps.iter().any(|step| step.metrics.as_ref().and_then(Metrics::usage).is_some());
         let mut sidechain = None;
         for step in steps {
             let is_sidechain = step.extra["is_sidechain"] == true;
-            let thread = if is_sidechain { *sidechain.get_or_insert_with(|| self.subagent(None)) } else { thread };
-            step.add_to(&mut self.builders[thread], agent.model_name.as_deref().unwrap_or_default(), is_metered);
+            let thread = if is_sidechain {
+                *sidechain.get_or_insert_with(|| self.subagent(None))
+            } else {
+                thread
+            };
+            step.add_to(
+                &mut self.builders[thread],
+                agent.model_name.as_deref().unwrap_or_default(),
+                is_metered,
+            );
         }
         for embedded in subagent_trajectories.into_iter().flatten() {
             let subagent = self.subagent(embedded.agent.name.clone());
@@ -126,7 +148,8 @@ impl Import {
     }
 
     fn subagent(&mut self, role: Option<String>) -> usize {
-        self.builders.push_mut(ThreadBuilder::default()).thread.role = role.or(Some("subagent".into()));
+        self.builders.push_mut(ThreadBuilder::default()).thread.role =
+            role.or(Some("subagent".into()));
         self.builders.len() - 1
     }
 
@@ -144,14 +167,21 @@ impl Import {
         // Totals can leave out cache writes, so their input says nothing until those are taken off.
         let rest = total.map(|total| total.beyond(recorded)).zip(total).map(|(rest, total)| {
             let cached = rest.cache_read.saturating_add(rest.cache_write());
-            Usage { input: total.prompt().saturating_sub(recorded.prompt()).saturating_sub(cached), ..rest }
+            Usage {
+                input: total.prompt().saturating_sub(recorded.prompt()).saturating_sub(cached),
+                ..rest
+            }
         });
-        let model = trace.requests().next().map(|request| request.model.clone()).unwrap_or_default();
+        let model =
+            trace.requests().next().map(|request| request.model.clone()).unwrap_or_default();
         let fill = |thread| estimate::fill(thread, 0);
-        let mut estimates: Vec<_> = trace.threads.iter_mut().filter(|thread| is_unmetered(thread)).flat_map(fill).collect();
+        let mut estimates: Vec<_> =
+            trace.threads.iter_mut().filter(|thread| is_unmetered(thread)).flat_map(fill).collect();
         trace.estimated |= !estimates.is_empty();
         match rest.filter(|rest| rest.total() > 0) {
-            Some(usage) if estimates.is_empty() => trace.unattributed.push(ModelUsage { model, usage }),
+            Some(usage) if estimates.is_empty() => {
+                trace.unattributed.push(ModelUsage { model, usage })
+            }
             Some(usage) => estimate::fit(&mut estimates, usage),
             None => {}
         }
@@ -162,4 +192,3 @@ impl Import {
 fn is_unmetered(thread: &Thread) -> bool {
     thread.requests.iter().all(|request| request.usage.prompt() == 0)
 }
-

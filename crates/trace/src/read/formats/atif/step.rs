@@ -71,7 +71,8 @@ pub(super) struct Metrics {
 impl Step<'_> {
     pub fn references(&self) -> impl Iterator<Item = &str> {
         let outcomes = self.observation.iter().flat_map(|observation| &observation.results);
-        let references = outcomes.flat_map(|outcome| outcome.subagent_trajectory_ref.iter().flatten());
+        let references =
+            outcomes.flat_map(|outcome| outcome.subagent_trajectory_ref.iter().flatten());
         references.filter_map(|reference| reference.trajectory_path.as_deref())
     }
 
@@ -94,7 +95,8 @@ impl Step<'_> {
         }
         for outcome in observation.into_iter().flat_map(|observation| observation.results) {
             let text = as_seen(text_of(outcome.content.as_ref()));
-            let is_error = ["is_error", "tool_result_is_error"].iter().any(|flag| outcome.extra[flag] == true);
+            let is_error =
+                ["is_error", "tool_result_is_error"].iter().any(|flag| outcome.extra[flag] == true);
             match outcome.source_call_id {
                 Some(id) => builder.input(content::result(&id, text, is_error)),
                 None if text.is_empty() => {}
@@ -105,12 +107,20 @@ impl Step<'_> {
 
     fn reply(self, builder: &mut ThreadBuilder, text: Text, model: &str, is_metered: bool) {
         let thinking = self.reasoning_content.map(|text| Block::Thinking { text: text.text() });
-        let call = |call: Call| Block::Call(ToolCall::new(call.tool_call_id, call.function_name, call.arguments));
-        let blocks = thinking.into_iter().chain(said(text)).chain(self.tool_calls.into_iter().flatten().map(call));
+        let call = |call: Call| {
+            Block::Call(ToolCall::new(call.tool_call_id, call.function_name, call.arguments))
+        };
+        let blocks = thinking
+            .into_iter()
+            .chain(said(text))
+            .chain(self.tool_calls.into_iter().flatten().map(call));
         let usage = self.metrics.as_ref().and_then(Metrics::usage);
         if self.is_copied_context == Some(true) || self.llm_call_count == Some(0) {
             builder.thread.tail.extend(blocks);
-        } else if usage.is_none() && is_metered && let Some(last) = builder.thread.requests.last_mut() {
+        } else if usage.is_none()
+            && is_metered
+            && let Some(last) = builder.thread.requests.last_mut()
+        {
             // Some converters split a reply into steps, and put its usage on the first.
             last.output.extend(blocks);
         } else {
@@ -134,9 +144,14 @@ fn as_seen(text: Text) -> Text {
 impl Metrics {
     /// ATIF has no field for cache writes, so each converter has its own under `extra`.
     pub fn usage(&self) -> Option<Usage> {
-        let extra = |name: &str| self.extra[name].as_u64().or(self.extra[format!("total_{name}")].as_u64());
-        let written = extra("cache_creation_input_tokens").or(extra("cache_write_input_tokens")).unwrap_or(0);
-        let long = self.extra["cache_creation"]["ephemeral_1h_input_tokens"].as_u64().unwrap_or(0).min(written);
+        let extra =
+            |name: &str| self.extra[name].as_u64().or(self.extra[format!("total_{name}")].as_u64());
+        let written =
+            extra("cache_creation_input_tokens").or(extra("cache_write_input_tokens")).unwrap_or(0);
+        let long = self.extra["cache_creation"]["ephemeral_1h_input_tokens"]
+            .as_u64()
+            .unwrap_or(0)
+            .min(written);
         let usage = Usage {
             input: self.prompt_tokens?,
             cache_read: self.cached_tokens.unwrap_or(0),

@@ -1,6 +1,7 @@
-//! Context that Claude Code adds to the prompt, which its log holds unrendered.
+//! Context that Claude Code adds to the prompt.
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::Block;
 
@@ -11,18 +12,19 @@ const HIDDEN: &[&str] = &["hook_system_message", "hook_non_blocking_error", "com
 const SHOWN: &[&str] =
     &["filename", "content", "snippet", "prompt", "addedLines", "addedBlocks", "files", "newDate"];
 
-/// The attachment's words, without the sentences that Claude Code puts around them.
-pub(super) fn block(attachment: &Value) -> Option<Block> {
-    if HIDDEN.iter().any(|hidden| attachment["type"] == *hidden) {
-        return None;
-    }
+/// The attachment as it was `rendered` or, in older logs, without the sentences put around it.
+pub(super) fn block(attachment: Option<&RawValue>, rendered: Option<&RawValue>) -> Option<Block> {
+    let value: Value = serde_json::from_str(rendered.or(attachment)?.get()).ok()?;
     let mut text = String::new();
-    for field in SHOWN {
-        append_strings(&attachment[field], &mut text);
+    if let Value::Array(parts) = &value {
+        parts.iter().for_each(|part| append_strings(&part["content"], &mut text));
+    } else if HIDDEN.iter().all(|hidden| value["type"] != *hidden) {
+        SHOWN.iter().for_each(|field| append_strings(&value[field], &mut text));
+        if !text.is_empty() {
+            text = format!("<system-reminder>\n{text}</system-reminder>");
+        }
     }
-    let text =
-        (!text.is_empty()).then(|| format!("<system-reminder>\n{text}</system-reminder>"))?;
-    Some(Block::User { text: text.into() })
+    (!text.is_empty()).then(|| Block::User { text: text.trim_end().into() })
 }
 
 fn append_strings(value: &Value, text: &mut String) {

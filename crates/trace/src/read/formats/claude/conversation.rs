@@ -3,23 +3,58 @@
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+use super::history::{History, Point};
 use super::message::{Blocks, Message};
 use crate::read::builder::ThreadBuilder;
-use crate::{Block, Thread, Usage};
+use crate::{Block, Request, Text, Thread, Usage};
 
 #[derive(Default)]
 pub(super) struct Conversation {
     pub builder: ThreadBuilder,
     /// A reply is logged a block a line, and tool results can come between its lines.
     requests_by_id: FxHashMap<String, usize>,
+    pub history: History,
+    /// The hash of the tools and system prompt in use.
+    pub shape: String,
+    blocks: usize,
 }
 
 impl Conversation {
     pub fn user(&mut self, message: Message<impl Blocks>, time: Option<Timestamp>) {
         if let Some(content) = message.content {
-            content.append_to(&mut self.builder.thread.tail, |text| Block::User { text });
+            self.blocks +=
+                append(content, &mut self.builder.thread.tail, |text| Block::User { text });
         }
         self.builder.sent = time.or(self.builder.sent);
+    }
+
+    pub fn context(&mut self, block: Option<Block>) {
+        self.blocks += usize::from(block.is_some());
+        self.builder.thread.tail.extend(block);
+    }
+
+    pub fn note(&mut self, line: &str) {
+        self.history.note(
+            line,
+            Point { requests: self.builder.thread.requests.len(), blocks: self.blocks },
+        );
+    }
+
+    /// Drops what came after a line, if that includes a reply.
+    pub fn rewind_to(&mut self, line: &str) {
+        if let Some(point) = self.history.after(line)
+            && point.requests < self.builder.thread.requests.len()
+            && point.blocks < self.blocks - self.builder.thread.tail.len()
+        {
+            self.builder.cut(point.blocks);
+            self.blocks = point.blocks;
+        }
+    }
+
+    pub fn compact(&mut self) {
+        self.builder.cut(0);
+        self.history.compact();
+        self.blocks = 0;
     }
 
     /// Adds one line of a reply. `fallback_id` joins the lines where the message has no id.
@@ -28,10 +63,10 @@ impl Conversation {
         message: Message<impl Blocks>,
         fallback_id: Option<&str>,
         time: Option<Timestamp>,
-    ) {
+    ) -> Option<&mut Request> {
         let model = message.model.as_deref().unwrap_or_default();
         if model == "<synthetic>" {
-            return;
+            return None;
         }
         let id = message.id.as_deref().or(fallback_id);
         let index = id.and_then(|id| self.requests_by_id.get(id).copied()).unwrap_or_else(|| {
@@ -49,9 +84,17 @@ impl Conversation {
         }
         request.lasted_until(time);
         if let Some(content) = message.content {
-            content.append_to(&mut request.output, |text| Block::Assistant { text });
+            self.blocks += append(content, &mut request.output, |text| Block::Assistant { text });
         }
+        Some(request)
     }
+}
+
+/// Returns how many blocks were added.
+fn append(content: impl Blocks, blocks: &mut Vec<Block>, words: fn(Text) -> Block) -> usize {
+    let before = blocks.len();
+    content.append_to(blocks, words);
+    blocks.len() - before
 }
 
 /// A run's conversations: the main one, then subagents in the order they appear.

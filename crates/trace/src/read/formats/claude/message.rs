@@ -39,15 +39,32 @@ pub(super) struct Part<'a> {
 
 /// Content that can become blocks.
 pub(super) trait Blocks {
+    const ARE_WANTED: bool;
+
+    /// Whether this is something that the user said, and no tool's result.
+    fn is_prompt(&self) -> bool;
+
     /// Appends the blocks. `words` makes the block for plain text, which depends on the speaker.
     fn append_to(self, blocks: &mut Vec<Block>, words: fn(Text) -> Block);
 }
 
 impl Blocks for IgnoredAny {
+    const ARE_WANTED: bool = false;
+
+    fn is_prompt(&self) -> bool {
+        false
+    }
+
     fn append_to(self, _: &mut Vec<Block>, _: fn(Text) -> Block) {}
 }
 
 impl Blocks for Parts<'_> {
+    const ARE_WANTED: bool = true;
+
+    fn is_prompt(&self) -> bool {
+        !matches!(self, Self::Parts(parts) if parts.iter().any(|part| &*part.kind == "tool_result"))
+    }
+
     fn append_to(self, blocks: &mut Vec<Block>, words: fn(Text) -> Block) {
         match self {
             Self::Text(text) => blocks.push(words(text.text())),

@@ -2,8 +2,11 @@
 
 mod attachment;
 mod conversation;
+mod history;
+mod line;
 mod message;
 pub(super) mod session;
+mod shapes;
 pub(super) mod stream;
 
 const AGENT: &str = "claude-code";

@@ -1,65 +1,35 @@
 //! Claude Code's session logs, with their subagents' files.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use rustc_hash::FxHashSet;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
-use walkdir::WalkDir;
 
-use super::conversation::{Conversation, Conversations};
-use super::message::{Blocks, Message, Parts};
-use super::{AGENT, attachment};
+use serde::de::IgnoredAny;
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::AGENT;
+use super::conversation::Conversations;
+use super::line::Line;
+use super::message::{Blocks, Parts};
+use super::shapes::Shapes;
 use crate::Trace;
 use crate::read::content::Str;
 use crate::read::discover::Run;
 use crate::read::formats::{Format, Identity};
 use crate::read::input::{self, Damaged, Reader};
 use crate::read::recognise::Fields;
-use crate::read::{Detail, Error};
+use crate::read::{Detail, Error, estimate};
 
 const NEEDED: &[&str] = &["user", "assistant"];
 
-static USAGE: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\"usage\""));
+const SNAPSHOT: &[u8] = br#"{"type":"file-history-snapshot""#;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Line<'a, C> {
-    #[serde(rename = "type", default, borrow)]
-    kind: Str<'a>,
-    #[serde(borrow)]
-    subtype: Option<Str<'a>>,
-    #[serde(borrow)]
-    message: Option<Message<'a, C>>,
-    #[serde(borrow)]
-    timestamp: Option<Str<'a>>,
-    #[serde(borrow)]
-    request_id: Option<Str<'a>>,
-    #[serde(borrow)]
-    cwd: Option<Str<'a>>,
-    is_sidechain: Option<bool>,
-    #[serde(borrow)]
-    agent_id: Option<Str<'a>>,
-    #[serde(borrow)]
-    attachment: Option<&'a RawValue>,
-    #[serde(borrow)]
-    data: Option<Box<Progress<'a, C>>>,
-    #[serde(rename = "parentToolUseID", borrow)]
-    parent_call: Option<Str<'a>>,
-}
-
-/// Older versions log a subagent's messages inside its parent's `progress` lines.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Progress<'a, C> {
-    #[serde(borrow)]
-    agent_id: Option<Str<'a>>,
-    #[serde(borrow)]
-    message: Option<Line<'a, C>>,
-}
+static ECHO: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#","toolUseResult":"#));
+static REPLY: LazyLock<Finder> = LazyLock::new(|| Finder::new(b"\"assistant\""));
 
 pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
     (NEEDED.contains(&&*fields.text("type")) && fields.has("message")).then(|| {
@@ -70,30 +40,55 @@ pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
     })
 }
 
-/// The subagents' files for the sessions in a folder.
-pub(in crate::read) fn subagent_files(folder: &Path) -> Vec<PathBuf> {
-    let is_near =
-        |entry: &walkdir::DirEntry| entry.depth() != 2 || entry.file_name() == "subagents";
-    let root = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    let entries = WalkDir::new(root).into_iter().filter_entry(is_near).flatten();
-    let is_log = |entry: &walkdir::DirEntry| {
+/// Files that may be these sessions' subagents: beside them, or under a `subagents` folder one level down.
+pub(in crate::read) fn subagent_files(sessions: &BTreeSet<&Path>) -> Vec<PathBuf> {
+    let named: BTreeSet<_> = sessions.iter().filter_map(|session| session.file_name()).collect();
+    let is_anothers = |folder: &Path| {
+        let session = folder.with_extension("jsonl");
+        session.file_name().is_some_and(|name| !named.contains(name)) && session.exists()
+    };
+    let is_near = |entry: &DirEntry| match entry.depth() {
+        1 => !entry.file_type().is_dir() || !is_anothers(entry.path()),
+        2 => entry.file_name() == "subagents",
+        _ => true,
+    };
+    let is_log = |entry: &DirEntry| {
         entry.file_type().is_file() && entry.file_name().to_string_lossy().starts_with("agent-")
     };
-    entries.filter(is_log).map(walkdir::DirEntry::into_path).collect()
+    let folders: BTreeSet<_> = sessions.iter().map(|session| session.with_file_name(".")).collect();
+    let entries =
+        folders.iter().flat_map(|folder| WalkDir::new(folder).into_iter().filter_entry(is_near));
+    entries.flatten().filter(is_log).map(DirEntry::into_path).collect()
 }
 
 pub(in crate::read) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
+    let trace = read_files(run, reader)?;
+    if trace.requests().next().is_none() || trace.usage().total() > 0 {
+        return Ok(trace);
+    }
+    // Some proxies report no usage, and an estimate needs the content.
+    let mut trace = read_files(run, &mut Reader::new(Detail::Full))?;
+    for thread in &mut trace.threads {
+        estimate::fill(thread, 0);
+    }
+    Ok(Trace { estimated: true, ..trace })
+}
+
+fn read_files(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
     let agent_of =
         |path: &PathBuf| Some(path.file_stem()?.to_str()?.strip_prefix("agent-")?.to_owned());
     let mut session = Session {
         trace: Trace { agent: Some(AGENT.into()), ..Trace::default() },
         conversations: Conversations::new(),
         agents_with_files: run.parts.iter().filter_map(agent_of).collect(),
-        detail: reader.detail,
+        shapes: Shapes::default(),
+        head: Vec::new(),
     };
+    let read_line =
+        if reader.detail == Detail::Full { Session::everything } else { Session::usage };
     for (index, path) in std::iter::once(&run.main).chain(&run.parts).enumerate() {
         let part = (index > 0).then(|| path.to_string_lossy());
-        reader.lines(path, |line| session.line(line, part.as_deref()))?;
+        reader.lines(path, |line| read_line(&mut session, line, part.as_deref()))?;
     }
     Ok(Trace { threads: session.conversations.into_threads(), ..session.trace })
 }
@@ -101,25 +96,50 @@ pub(in crate::read) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Err
 struct Session {
     trace: Trace,
     conversations: Conversations,
+    shapes: Shapes,
     agents_with_files: FxHashSet<String>,
-    detail: Detail,
+    /// Room for the start of a line.
+    head: Vec<u8>,
 }
 
 impl Session {
-    fn line(&mut self, line: &[u8], part: Option<&str>) -> Result<(), Damaged> {
-        match self.detail {
-            Detail::Full => self.record::<Parts>(input::record(line, NEEDED)?, part),
-            Detail::Usage if self.trace.started.is_none() || USAGE.find(line).is_some() => {
-                self.record::<IgnoredAny>(input::record(line, NEEDED)?, part);
-            }
-            Detail::Usage => input::skip(line)?,
+    /// Parses only the lines that can hold usage, and those up to the first message.
+    fn usage(&mut self, line: &[u8], part: Option<&str>) -> Result<(), Damaged> {
+        if self.trace.started.is_some() && REPLY.find(line).is_none() {
+            return input::skip(line);
+        }
+        input::record::<Line<IgnoredAny>>(line, NEEDED).map(|line| self.add(line, part))
+    }
+
+    fn everything(&mut self, line: &[u8], part: Option<&str>) -> Result<(), Damaged> {
+        input::skip(line)?;
+        if !line.starts_with(SNAPSHOT) && !self.add_without_echo(line, part) {
+            self.add(input::record::<Line<Parts>>(line, NEEDED)?, part);
         }
         Ok(())
     }
 
-    fn record<C: Blocks>(&mut self, line: Option<Line<C>>, part: Option<&str>) {
+    /// A result's line ends with a second copy for the user interface, often of a whole file. This
+    /// adds the line if the part before that copy is enough.
+    fn add_without_echo(&mut self, line: &[u8], part: Option<&str>) -> bool {
+        let Some(end) = ECHO.find(line) else { return false };
+        let mut head = std::mem::take(&mut self.head);
+        head.clear();
+        head.extend_from_slice(&line[..end]);
+        head.push(b'}');
+        let is_whole = |line: &Line<Parts>| {
+            &*line.kind == "user" && line.message.is_some() && line.timestamp.is_some()
+        };
+        let parsed = input::record(&head, NEEDED).ok().flatten().filter(is_whole);
+        let is_added = parsed.is_some();
+        self.add(parsed, part);
+        self.head = head;
+        is_added
+    }
+
+    fn add<C: Blocks>(&mut self, line: Option<Line<C>>, part: Option<&str>) {
         let Some(mut line) = line else { return };
-        if self.trace.started.is_none() && line.message.is_some() {
+        if self.trace.started.is_none() && NEEDED.contains(&&*line.kind) {
             self.trace.started = line.timestamp.as_ref().and_then(Str::time);
             self.trace.repo = line.cwd.as_deref().map(str::to_owned);
         }
@@ -131,9 +151,8 @@ impl Session {
                 let conversation = self.conversations.subagent(name);
                 conversation.builder.thread.parent_call =
                     line.parent_call.as_deref().map(Into::into);
-                inner.add_to(conversation, self.detail);
+                inner.add_to(conversation, &mut self.shapes);
             }
-            return;
         }
         let inline =
             line.is_sidechain.unwrap_or(false).then(|| line.agent_id.as_deref().unwrap_or(""));
@@ -141,31 +160,6 @@ impl Session {
             Some(name) => self.conversations.subagent(name),
             None => self.conversations.main(),
         };
-        line.add_to(conversation, self.detail);
-    }
-}
-
-impl<C: Blocks> Line<'_, C> {
-    fn add_to(self, conversation: &mut Conversation, detail: Detail) {
-        let time = || self.timestamp.as_ref().and_then(Str::time);
-        match (&*self.kind, self.message) {
-            ("assistant", Some(message)) => {
-                conversation.assistant(message, self.request_id.as_deref(), time());
-            }
-            ("user", Some(message)) if detail == Detail::Full => conversation.user(message, time()),
-            ("attachment", _) if detail == Detail::Full => {
-                let attachment =
-                    self.attachment.and_then(|raw| serde_json::from_str(raw.get()).ok());
-                conversation
-                    .builder
-                    .thread
-                    .tail
-                    .extend(attachment.as_ref().and_then(attachment::block));
-            }
-            ("system", _) if self.subtype.as_deref() == Some("compact_boundary") => {
-                conversation.builder.cut(0);
-            }
-            _ => {}
-        }
+        line.add_to(conversation, &mut self.shapes);
     }
 }

@@ -92,7 +92,7 @@ pub(in crate::read) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, E
                 (trace.repo, main_model) = (line.cwd, line.model.unwrap_or_default());
             }
             ("system", _) if line.subtype.as_deref() == Some("compact_boundary") => {
-                conversation.builder.cut(0);
+                conversation.compact();
             }
             ("result", _) => {
                 totals.add(line.usage.map(Usage::from), line.model_usage.unwrap_or_default());
@@ -153,8 +153,7 @@ impl Totals {
             if let Some(total) =
                 total_for(&request.model).and_then(|name| self.by_model.get_mut(name))
             {
-                let writes = request.usage.cache_write();
-                *total = total.beyond(Usage { cache_write_short: writes, ..request.usage });
+                *total = total.beyond(request.usage);
             }
         }
         let rest = |(name, mut usage): (String, Usage)| {

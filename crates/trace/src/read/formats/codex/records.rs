@@ -93,18 +93,26 @@ impl Item<'_> {
     pub fn block(&self) -> Block {
         let id = self.call_id.as_deref().unwrap_or_default();
         match &*self.kind {
-            "message" if self.role.as_deref() == Some("assistant") => Block::Assistant { text: text_of(self.content.as_ref()) },
+            "message" if self.role.as_deref() == Some("assistant") => {
+                Block::Assistant { text: text_of(self.content.as_ref()) }
+            }
             "message" => Block::User { text: text_of(self.content.as_ref()) },
             "reasoning" => Block::Thinking { text: text_of(self.summary.as_ref()) },
             "function_call" | "custom_tool_call" | "tool_search_call" | "local_shell_call" => {
                 let name = self.name.as_deref().unwrap_or(self.kind.trim_end_matches("_call"));
-                let server = self.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp_"));
-                let name = server.map_or(name.to_owned(), |server| format!("{}__{name}", server.trim_end_matches('_')));
+                let server =
+                    self.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp_"));
+                let name = server.map_or(name.to_owned(), |server| {
+                    format!("{}__{name}", server.trim_end_matches('_'))
+                });
                 let raw = self.arguments.map_or("{}", RawValue::get);
-                let quoted = raw.starts_with('"').then(|| serde_json::from_str::<Str>(raw).ok()).flatten();
+                let quoted =
+                    raw.starts_with('"').then(|| serde_json::from_str::<Str>(raw).ok()).flatten();
                 Block::Call(ToolCall::from_text(id, name, quoted.as_deref().unwrap_or(raw)))
             }
-            kind if kind.ends_with("_output") => content::result(id, text_of(self.output.as_ref()), false),
+            kind if kind.ends_with("_output") => {
+                content::result(id, text_of(self.output.as_ref()), false)
+            }
             other => Block::Other { name: other.to_owned() },
         }
     }

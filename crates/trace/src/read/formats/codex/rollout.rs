@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::AGENT;
 use super::records::{Compaction, Event, Info, Item, Line, Meta};
-use crate::read::formats::{Format, Identity};
 use crate::read::builder::ThreadBuilder;
 use crate::read::content::Str;
 use crate::read::discover::Run;
+use crate::read::formats::{Format, Identity};
 use crate::read::input::{self, Damaged, Reader};
 use crate::read::recognise::Fields;
 use crate::read::{Detail, Error};
@@ -27,7 +27,8 @@ pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
         return None;
     }
     let meta = fields.get::<Meta>("payload").filter(|_| kind == "session_meta");
-    let (parent, session) = meta.map(|meta| (meta.parent().map(Into::into), meta.id)).unwrap_or_default();
+    let (parent, session) =
+        meta.map(|meta| (meta.parent().map(Into::into), meta.id)).unwrap_or_default();
     Some(Identity { session, parent, ..Format::Codex.into() })
 }
 
@@ -42,7 +43,9 @@ pub(in crate::read) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Err
 
 fn read_file(path: &Path, reader: &mut Reader, trace: &mut Trace) -> Result<Thread, Error> {
     let mut rollout = Rollout { wants_blocks: reader.detail == Detail::Full, ..Rollout::default() };
-    reader.lines(path, |line| input::record(line, NEEDED)?.map_or(Ok(()), |line| rollout.line(&line)))?;
+    reader.lines(path, |line| {
+        input::record(line, NEEDED)?.map_or(Ok(()), |line| rollout.line(&line))
+    })?;
     if trace.threads.is_empty() {
         (trace.repo, trace.started) = (rollout.cwd, rollout.opened);
     }
@@ -88,11 +91,16 @@ impl Rollout {
                 }
             }
             "compacted" if self.wants_blocks => {
-                let compaction: Compaction = serde_json::from_slice(payload).map_err(|_| Damaged)?;
+                let compaction: Compaction =
+                    serde_json::from_slice(payload).map_err(|_| Damaged)?;
                 self.builder.cut(0);
                 self.builder.thread.tail = match compaction.replacement_history {
                     Some(history) => history.iter().map(Item::block).collect(),
-                    None => compaction.message.map(|text| Block::User { text: text.text() }).into_iter().collect(),
+                    None => compaction
+                        .message
+                        .map(|text| Block::User { text: text.text() })
+                        .into_iter()
+                        .collect(),
                 };
             }
             _ => {}
@@ -128,17 +136,20 @@ impl Rollout {
     /// An event that leaves the running total as it was repeats the one before.
     fn count(&mut self, info: &Info, time: Option<Timestamp>) {
         let last = info.last_token_usage.map(Usage::from);
-        let total = info.total_token_usage.map_or(self.total + last.unwrap_or_default(), Usage::from);
+        let total =
+            info.total_token_usage.map_or(self.total + last.unwrap_or_default(), Usage::from);
         let previous = std::mem::replace(&mut self.total, total);
         let usage = last.unwrap_or(total.beyond(previous));
         if total == previous || usage.total() == 0 {
             return;
         }
         // Requests have no ids, but a copy keeps the turn's id and the running total.
-        let scope = if self.turn.len() == UUID_LENGTH { "" } else { self.lineage.as_deref().unwrap_or("") };
+        let scope =
+            if self.turn.len() == UUID_LENGTH { "" } else { self.lineage.as_deref().unwrap_or("") };
         let id = format!("{scope}{}/{}+{}", self.turn, total.prompt(), total.output);
         self.usage_comes_first |= self.builder.thread.requests.is_empty();
-        let is_open = self.builder.thread.requests.last().is_some_and(|request| request.id.is_none());
+        let is_open =
+            self.builder.thread.requests.last().is_some_and(|request| request.id.is_none());
         let request = self.request(is_open, time);
         (request.id, request.usage) = (Some(id), usage);
     }
@@ -153,7 +164,8 @@ impl Rollout {
         let Thread { requests, tail, .. } = &self.builder.thread;
         let only_results = tail.iter().all(|block| matches!(block, Block::Result(_)));
         let is_open = |last: &Request| last.id.is_none() || self.usage_comes_first;
-        let continues = requests.last().is_some_and(|last| tail.is_empty() || (only_results && is_open(last)));
+        let continues =
+            requests.last().is_some_and(|last| tail.is_empty() || (only_results && is_open(last)));
         let request = self.request(continues, time);
         request.output.push(block);
         request.lasted_until(time);
@@ -170,7 +182,8 @@ impl Rollout {
     /// Whether the turn is older than the session, so that its times are only those of the copying.
     /// Both ids are version 7 UUIDs, which sort by time.
     fn is_copied(&self) -> bool {
-        self.turn.len() == UUID_LENGTH && self.lineage.as_ref() != Some(&self.own_session) && self.turn < self.own_session
+        self.turn.len() == UUID_LENGTH
+            && self.lineage.as_ref() != Some(&self.own_session)
+            && self.turn < self.own_session
     }
 }
-

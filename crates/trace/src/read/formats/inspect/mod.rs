@@ -13,9 +13,9 @@ use zip::ZipArchive;
 use self::sample::Sample;
 use super::{Format, Identity};
 use crate::Trace;
+use crate::read::Error;
 use crate::read::input::{self, Reader};
 use crate::read::recognise::Fields;
-use crate::read::Error;
 
 /// A run that was killed has only the second.
 const HEADERS: [&str; 2] = ["header.json", "_journal/start.json"];
@@ -37,13 +37,19 @@ struct Eval {
 type Archive = ZipArchive<BufReader<File>>;
 
 pub(super) fn recognise(fields: &Fields) -> Option<Identity> {
-    (fields.has("eval") && fields.has("status") && fields.has("version")).then(|| Format::InspectJson.into())
+    (fields.has("eval") && fields.has("status") && fields.has("version"))
+        .then(|| Format::InspectJson.into())
 }
 
 pub(in crate::read) fn recognise_archive(path: &Path) -> Result<Option<Identity>, Error> {
     match open(path) {
-        Ok(archive) => Ok(archive.index_for_name(HEADERS[1]).or(archive.index_for_name(HEADERS[0])).map(|_| Format::Inspect.into())),
-        Err(problem) if path.extension().is_some_and(|extension| extension == "eval") => Err(problem),
+        Ok(archive) => Ok(archive
+            .index_for_name(HEADERS[1])
+            .or(archive.index_for_name(HEADERS[0]))
+            .map(|_| Format::Inspect.into())),
+        Err(problem) if path.extension().is_some_and(|extension| extension == "eval") => {
+            Err(problem)
+        }
         Err(_) => Ok(None),
     }
 }
@@ -53,15 +59,27 @@ fn open(path: &Path) -> Result<Archive, Error> {
     ZipArchive::new(BufReader::new(file)).map_err(|fault| Error::damaged(path, fault))
 }
 
-pub(super) fn read_archive(path: &Path, reader: &mut Reader, emit: &mut dyn FnMut(Trace)) -> Result<(), Error> {
+pub(super) fn read_archive(
+    path: &Path,
+    reader: &mut Reader,
+    emit: &mut dyn FnMut(Trace),
+) -> Result<(), Error> {
     let mut archive = open(path)?;
-    let header = HEADERS.into_iter().find(|name| archive.index_for_name(name).is_some()).unwrap_or_default();
+    let header =
+        HEADERS.into_iter().find(|name| archive.index_for_name(name).is_some()).unwrap_or_default();
     let header = entry(&mut archive, path, header)?;
     let Log { eval, .. } = input::parse(path, &header)?;
-    let mut names: Vec<String> = archive.file_names().flatten().filter(|name| name.starts_with("samples/") && name.ends_with(".json")).map(Into::into).collect();
+    let mut names: Vec<String> = archive
+        .file_names()
+        .flatten()
+        .filter(|name| name.starts_with("samples/") && name.ends_with(".json"))
+        .map(Into::into)
+        .collect();
     names.sort();
     for name in names {
-        match entry(&mut archive, path, &name).and_then(|bytes| eval.sample(path, &path.join(&name), &bytes)) {
+        match entry(&mut archive, path, &name)
+            .and_then(|bytes| eval.sample(path, &path.join(&name), &bytes))
+        {
             Ok(trace) => emit(trace),
             Err(problem) => reader.problems.push(problem),
         }
@@ -70,7 +88,7 @@ pub(super) fn read_archive(path: &Path, reader: &mut Reader, emit: &mut dyn FnMu
 }
 
 pub(super) fn read_json(path: &Path, emit: &mut dyn FnMut(Trace)) -> Result<(), Error> {
-    let bytes = with_finite_numbers(input::bytes(path)?);
+    let bytes = input::bytes(path)?;
     let Log { eval, samples } = input::parse(path, &bytes)?;
     for sample in samples.into_iter().flatten() {
         emit(eval.sample(path, path, sample.get().as_bytes())?);
@@ -81,14 +99,15 @@ pub(super) fn read_json(path: &Path, emit: &mut dyn FnMut(Trace)) -> Result<(), 
 fn entry(archive: &mut Archive, path: &Path, name: &str) -> Result<Vec<u8>, Error> {
     let entry = archive.by_name(name).map_err(|fault| Error::damaged(&path.join(name), fault))?;
     let size = entry.size();
-    input::bounded(&path.join(name), entry, size).map(with_finite_numbers)
+    input::bounded(&path.join(name), entry, size)
 }
 
 impl Eval {
     fn sample(&self, log: &Path, place: &Path, json: &[u8]) -> Result<Trace, Error> {
         let sample: Sample = input::parse(place, json)?;
         let mut trace = sample.trace(self.may_count_cache_as_input());
-        let (task, epoch) = (trace.labels.task.as_deref().unwrap_or(""), trace.labels.repeat.unwrap_or(1));
+        let (task, epoch) =
+            (trace.labels.task.as_deref().unwrap_or(""), trace.labels.repeat.unwrap_or(1));
         trace.source = format!("{}#{task}_epoch_{epoch}", log.display());
         trace.labels.suite.clone_from(&self.task);
         Ok(trace)
@@ -97,33 +116,5 @@ impl Eval {
     fn may_count_cache_as_input(&self) -> bool {
         let version = self.packages["inspect_ai"].as_str().unwrap_or_default();
         version.split('.').map_while(|part| part.parse::<u32>().ok()).lt([0, 3, 184])
-    }
-}
-
-/// Python writes `NaN` and `Infinity`, which are not JSON. They become null.
-fn with_finite_numbers(json: Vec<u8>) -> Vec<u8> {
-    const WORDS: [&[u8]; 3] = [b"NaN", b"-Infinity", b"Infinity"];
-    if WORDS.iter().all(|word| memchr::memmem::find(&json, word).is_none()) {
-        return json;
-    }
-    let (mut clean, mut rest, mut in_string) = (Vec::with_capacity(json.len()), &json[..], false);
-    while let Some(&byte) = rest.first() {
-        let word = WORDS.iter().find(|word| !in_string && rest.starts_with(word));
-        let length = word.map_or(if byte == b'\\' { rest.len().min(2) } else { 1 }, |word| word.len());
-        clean.extend_from_slice(if word.is_some() { b"null" } else { &rest[..length] });
-        in_string ^= byte == b'"';
-        rest = &rest[length..];
-    }
-    clean
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_numbers_that_are_not_finite_become_null() {
-        let clean = with_finite_numbers(br#"[NaN, "a \" NaN", -Infinity, -1]"#.to_vec());
-        assert_eq!(clean, br#"[null, "a \" NaN", null, -1]"#);
     }
 }

@@ -111,7 +111,12 @@ struct Resolved<'a> {
 
 impl Sample<'_> {
     pub fn trace(&self, is_old: bool) -> Trace {
-        let pool: Vec<_> = self.events_data.iter().flat_map(|pool| &pool.messages).map(|message| self.resolve(message)).collect();
+        let pool: Vec<_> = self
+            .events_data
+            .iter()
+            .flat_map(|pool| &pool.messages)
+            .map(|message| self.resolve(message))
+            .collect();
         let mut transcripts = Transcripts::default();
         for event in self.events.iter().filter_map(|event| serde_json::from_str(event.get()).ok()) {
             self.add(event, &pool, is_old, &mut transcripts);
@@ -125,9 +130,14 @@ impl Sample<'_> {
             ..Trace::default()
         };
         for (model, total) in &self.model_usage {
-            let seen = trace.requests().filter(|request| request.model == *model).map(|request| request.usage);
+            let seen = trace
+                .requests()
+                .filter(|request| request.model == *model)
+                .map(|request| request.usage);
             let usage = total.usage(is_old).beyond(seen.sum());
-            trace.unattributed.extend((usage.total() > 0).then(|| ModelUsage { model: model.clone(), usage }));
+            trace
+                .unattributed
+                .extend((usage.total() > 0).then(|| ModelUsage { model: model.clone(), usage }));
         }
         let is_silent = trace.billed().next().is_none();
         Trace { unmetered: is_silent, ..trace }
@@ -135,11 +145,22 @@ impl Sample<'_> {
 
     fn add(&self, event: Event, pool: &[Resolved], is_old: bool, transcripts: &mut Transcripts) {
         // A reply from Inspect's own response cache cost nothing.
-        let Some(tokens) = event.output.usage.filter(|_| event.cache.as_deref() != Some("read")) else { return };
+        let Some(tokens) = event.output.usage.filter(|_| event.cache.as_deref() != Some("read"))
+        else {
+            return;
+        };
         let inline: Vec<_> = event.input.iter().map(|message| self.resolve(message)).collect();
-        let pooled = event.input_refs.iter().flatten().filter_map(|(start, end)| pool.get(*start..*end)).flatten();
+        let pooled = event
+            .input_refs
+            .iter()
+            .flatten()
+            .filter_map(|(start, end)| pool.get(*start..*end))
+            .flatten();
         let messages: Vec<_> = inline.iter().chain(pooled).collect();
-        let tool = |tool: ToolDef| ToolDef { description: self.attached(tool.description.clone()), ..tool };
+        let tool = |tool: ToolDef| ToolDef {
+            description: self.attached(tool.description.clone()),
+            ..tool
+        };
         let setup = Setup {
             tools: event.tools.into_iter().map(Into::into).map(tool).collect(),
             system: messages.iter().filter_map(|message| message.system.clone()).collect(),
@@ -148,20 +169,34 @@ impl Sample<'_> {
             time: event.timestamp.as_deref().and_then(content::time),
             effort: event.config["reasoning_effort"].as_str().map(Into::into),
             usage: tokens.usage(is_old),
-            output: event.output.choices.first().map(|choice| self.resolve(&choice.message).blocks).unwrap_or_default(),
+            output: event
+                .output
+                .choices
+                .first()
+                .map(|choice| self.resolve(&choice.message).blocks)
+                .unwrap_or_default(),
             model: event.model,
             ..Request::default()
         };
         request.lasted_until(event.completed.as_deref().and_then(content::time));
-        let opening = messages.iter().find(|message| message.system.is_none()).and_then(|message| message.id);
+        let opening =
+            messages.iter().find(|message| message.system.is_none()).and_then(|message| message.id);
         let prompt = messages.iter().flat_map(|message| message.blocks.iter().cloned()).collect();
-        transcripts.add(&format!("{}/{}", request.model, opening.unwrap_or("")), setup, prompt, request);
+        transcripts.add(
+            &format!("{}/{}", request.model, opening.unwrap_or("")),
+            setup,
+            prompt,
+            request,
+        );
     }
 
     fn resolve<'a>(&self, message: &'a Message) -> Resolved<'a> {
         let text = match &message.content {
             Some(Words::Parts(parts)) => {
-                let texts: Vec<_> = parts.iter().filter_map(|part| Some(self.attached(part.text.as_ref()?.text()))).collect();
+                let texts: Vec<_> = parts
+                    .iter()
+                    .filter_map(|part| Some(self.attached(part.text.as_ref()?.text())))
+                    .collect();
                 content::joined(texts.iter().map(|text| &**text))
             }
             whole => self.attached(text_of(whole.as_ref())),
@@ -171,15 +206,19 @@ impl Sample<'_> {
             "system" => resolved.system = Some(text),
             "assistant" => resolved.blocks.extend(said(text)),
             "tool" => {
-                let error = message.error["message"].as_str().map(|error| self.attached(error.into()));
-                let (call, is_error) = (message.tool_call_id.as_str().unwrap_or(""), error.is_some());
+                let error =
+                    message.error["message"].as_str().map(|error| self.attached(error.into()));
+                let (call, is_error) =
+                    (message.tool_call_id.as_str().unwrap_or(""), error.is_some());
                 resolved.blocks.push(content::result(call, error.unwrap_or(text), is_error));
             }
             _ => resolved.blocks.push(Block::User { text }),
         }
         for call in message.tool_calls.iter().flatten() {
             let mut arguments = call.arguments.clone();
-            for value in arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+            for value in
+                arguments.as_object_mut().into_iter().flat_map(|fields| fields.values_mut())
+            {
                 if let Value::String(text) = value {
                     *text = self.attached(text.as_str().into()).to_string();
                 }
@@ -190,7 +229,10 @@ impl Sample<'_> {
     }
 
     fn attached(&self, text: Text) -> Text {
-        text.strip_prefix("attachment://").and_then(|key| self.attachments.get(key)).cloned().unwrap_or(text)
+        text.strip_prefix("attachment://")
+            .and_then(|key| self.attachments.get(key))
+            .cloned()
+            .unwrap_or(text)
     }
 
     fn labels(&self) -> Labels {
@@ -204,7 +246,13 @@ impl Sample<'_> {
             (None, _) => (!self.error.is_null()).then_some("infra_error"),
         };
         let task = self.id.as_str().map_or_else(|| self.id.to_string(), Into::into);
-        Labels { task: Some(task), repeat: self.epoch, success, outcome: outcome.map(Into::into), ..Labels::default() }
+        Labels {
+            task: Some(task),
+            repeat: self.epoch,
+            success,
+            outcome: outcome.map(Into::into),
+            ..Labels::default()
+        }
     }
 }
 
@@ -212,7 +260,9 @@ impl Sample<'_> {
 fn is_correct(score: &Value) -> Option<bool> {
     match score {
         Value::Bool(correct) => Some(*correct),
-        Value::Number(number) => number.as_f64().filter(|value| (0.0..=1.0).contains(value)).map(|value| value == 1.0),
+        Value::Number(number) => {
+            number.as_f64().filter(|value| (0.0..=1.0).contains(value)).map(|value| value == 1.0)
+        }
         Value::String(word) => match &*word.to_lowercase() {
             "c" | "yes" | "true" => Some(true),
             "i" | "p" | "n" | "no" | "false" => Some(false),

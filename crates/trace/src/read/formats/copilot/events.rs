@@ -1,0 +1,116 @@
+//! The events in Copilot CLI's log.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::read::content::Str;
+use crate::{Block, Request, ToolCall, Usage};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Event<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Str<'a>,
+    pub id: Option<String>,
+    pub agent_id: Option<String>,
+    pub timestamp: Option<Str<'a>>,
+    pub data: Data<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Data<'a> {
+    #[serde(alias = "selectedModel", alias = "newModel")]
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub context: Option<Value>,
+    #[serde(borrow, alias = "summaryContent")]
+    pub content: Option<Str<'a>>,
+    pub transformed_content: Option<Str<'a>>,
+    pub reasoning_text: Option<Str<'a>>,
+    pub tool_requests: Option<Vec<ToolRequest>>,
+    pub output_tokens: Option<u64>,
+    pub parent_tool_call_id: Option<String>,
+    pub tool_call_id: Option<String>,
+    pub success: Option<bool>,
+    #[serde(alias = "error")]
+    pub result: Option<Answer<'a>>,
+    pub usage: Option<Tokens>,
+    pub model_metrics: Option<BTreeMap<String, ModelMetrics>>,
+    pub tool_definitions_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToolRequest {
+    pub tool_call_id: String,
+    pub name: String,
+    #[serde(default)]
+    pub arguments: Value,
+}
+
+/// `detailedContent`, beside `content`, is for the user's eyes only.
+#[derive(Deserialize)]
+pub(super) struct Answer<'a> {
+    #[serde(borrow, alias = "message")]
+    pub content: Option<Str<'a>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ModelMetrics {
+    #[serde(default)]
+    pub requests: Value,
+    pub usage: Tokens,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Tokens {
+    pub model: Option<String>,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+    pub duration: Option<f64>,
+    pub time_to_first_token_ms: Option<f64>,
+    pub reasoning_effort: Option<String>,
+    pub parent_tool_call_id: Option<String>,
+}
+
+impl ToolRequest {
+    pub fn block(self) -> Block {
+        Block::Call(ToolCall::new(self.tool_call_id, self.name, self.arguments))
+    }
+}
+
+impl Tokens {
+    pub fn usage(&self) -> Usage {
+        let usage = Usage {
+            input: self.input_tokens,
+            cache_read: self.cache_read_tokens.unwrap_or(0),
+            cache_write_short: self.cache_write_tokens.unwrap_or(0),
+            cache_write_long: 0,
+            output: self.output_tokens,
+            reasoning: self.reasoning_tokens,
+        };
+        usage.less_cached_input()
+    }
+
+    pub fn record(self, request: &mut Request, end: Option<Timestamp>) {
+        request.usage = self.usage();
+        request.model = self.model.unwrap_or(std::mem::take(&mut request.model));
+        request.effort = self.reasoning_effort.or(request.effort.take());
+        (request.first_token_ms, request.duration_ms) =
+            (self.time_to_first_token_ms, self.duration);
+        let duration =
+            self.duration.and_then(|ms| SignedDuration::try_from_secs_f64(ms / 1e3).ok());
+        request.time = end
+            .zip(duration)
+            .and_then(|(end, duration)| end.checked_sub(duration).ok())
+            .or(request.time);
+    }
+}
