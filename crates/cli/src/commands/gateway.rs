@@ -46,7 +46,8 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-#[tokio::main]
+// One agent is little work, and passing each request between threads would add to its latency.
+#[tokio::main(flavor = "current_thread")]
 pub async fn run(mut args: Args) -> anyhow::Result<Exit> {
     let attempt = start_playback(&args).await?;
     let target = match (&attempt, args.base_url) {
