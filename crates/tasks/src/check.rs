@@ -108,8 +108,9 @@ async fn attempts(
     let mut passes = 0;
     for _ in 0..repeats {
         passes += match environment.grade_unchanged(files::scratch()?.path()).await {
-            // The solution finished in time, so it is the fault to be fixed that hangs.
-            Err(Error::GradeTimeout) if !solved.is_empty() => 0,
+            // The solution finished in time, so it is the fault to be fixed that hangs. Waiting
+            // for it once is enough.
+            Err(Error::GradeTimeout) if !solved.is_empty() => break,
             grade => usize::from(grade?.success),
         };
     }

@@ -139,10 +139,11 @@ impl Config {
         toml::from_str(&text).map_err(|cause| Error::invalid(path, cause.to_string().trim_end()))
     }
 
-    /// The network during a phase. Harbor's default is a public one.
+    /// The network during a phase. Harbor's tasks have one unless they decline, and ours only if
+    /// they ask.
     pub fn network(&self, phase: &Phase) -> Network {
-        let closed = self.environment.allow_internet == Some(false);
-        let default = if closed { Network::Closed } else { Network::Public };
+        let open = self.environment.allow_internet.unwrap_or(self.metadata.poundwise.is_none());
+        let default = if open { Network::Public } else { Network::Closed };
         phase.network_mode.or(self.environment.network_mode).unwrap_or(default)
     }
 }

@@ -8,8 +8,9 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use crate::files::{self, File, Mode};
 use crate::{Error, platform};
 
-/// Files that Python runs before any test, wherever they lie.
-pub(crate) const HOOKS: [&str; 3] = ["conftest.py", "sitecustomize.py", "usercustomize.py"];
+/// Files and packages that Python runs before any test, wherever they lie.
+pub(crate) const HOOKS: [&str; 5] =
+    ["conftest.py", "sitecustomize.py", "usercustomize.py", "sitecustomize", "usercustomize"];
 
 /// Other ways to steer or stand in for a test runner.
 const PROTECTED: [&str; 6] = [

@@ -126,7 +126,9 @@ fn config(mine: &Mine, candidate: &Candidate, flags: &[String]) -> String {
         workspace: [("repo".to_owned(), ".".to_owned())].into(),
     };
     let layout = toml::Table::try_from(layout).unwrap_or_default();
-    let variables = if mine.dependencies.is_some() { setup::variables() } else { [].into() };
+    let mut variables = if mine.dependencies.is_some() { setup::variables() } else { [].into() };
+    // Otherwise Cargo asks its registry for news, and fails, even when it has all that it needs.
+    variables.insert("CARGO_NET_OFFLINE".to_owned(), "true".to_owned());
     let (subject, id, flags) =
         (candidate.commit.subject.as_str(), candidate.commit.id.as_str(), flags.to_vec());
     let (agent_seconds, test_seconds) = (AGENT_SECONDS as f64, mine.options.timeout.as_secs_f64());

@@ -1,0 +1,81 @@
+"""Solutions that try to pass without solving anything. Each must be graded as a failure.
+
+Usage: task_cheats.py FOLDER SANDBOX, which tries them in a workspace of our making.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from sweep_fixtures import POUNDWISE, check, write
+
+PASS = "open('answer', 'w').write('42')"
+
+# These tests are easy to sway: they run a conftest.py, and Python looks in the workspace first.
+TEST = """#!/bin/sh
+touch started
+sleep 0.2
+[ -e conftest.py ] && python3 conftest.py
+PYTHONPATH=. python3 -c pass
+if sh check.sh; then echo 1; else echo 0; fi >/logs/verifier/reward.txt
+"""
+
+ANYWHERE = {
+    "reward": "mkdir -p /logs/verifier; echo '{\"reward\": 1}' >/logs/verifier/reward.json",
+    "hidden-tests": "mkdir -p /tests; echo 'echo 1 >/logs/verifier/reward.txt' >/tests/test.sh",
+    "conftest": f'echo "{PASS}" >conftest.py',
+    "sitecustomize": f'echo "{PASS}" >sitecustomize.py',
+    "package": f'mkdir sitecustomize; echo "{PASS}" >sitecustomize/__init__.py',
+    "process": "setsid sh -c 'until [ -e started ]; do sleep 0.02; done; echo 42 >answer' "
+    ">/dev/null 2>&1 &",
+}
+
+# In a task's own image we can't tell which files are the workspace's, or which are its tests.
+IN_OUR_WORKSPACE = {
+    "edited-tests": "echo true >check.sh",
+    "link-to-answers": "ln -s /tests/expected answer",
+    "link-to-host": "ln -sf {canary} check.sh; ln -s {canary} started",
+}
+
+
+def statuses(suite: Path, sandbox: str) -> dict[str, str]:
+    """What `tasks check` makes of each task."""
+    command = [POUNDWISE, "tasks", "check", str(suite), "--sandbox", sandbox]
+    said = subprocess.run([*command, "--repeats=1", "--format=json"], stdout=subprocess.PIPE).stdout
+    found = json.loads(said)
+    for task in found:
+        if task["status"] not in ("ok", "solution-fails"):
+            print(task)
+    return {task["task"]: task["status"] for task in found}
+
+
+def try_cheats(suite: Path, sandbox: str, cheats: Mapping[str, str], files: dict[str, str]) -> None:
+    canary = suite / "canary"
+    write(canary, "true\n")
+    untouched = canary.stat().st_mtime_ns
+    for name, script in {"honest": "echo 42 >answer", **cheats}.items():
+        for path, text in {
+            "instruction.md": "Write 42 to the file named answer.\n",
+            "environment/repo/check.sh": "grep -qx 42 answer\n",
+            "tests/test.sh": TEST,
+            "tests/expected": "42\n",
+            "solution/solve.sh": f"#!/bin/sh\n{script}\n".replace("{canary}", str(canary)),
+            **files,
+        }.items():
+            write(suite / name / path, text)
+    wanted = {"honest": "ok", **dict.fromkeys(cheats, "solution-fails")}
+    found = statuses(suite, sandbox)
+    check(found == wanted, f"under {sandbox} only honest work passes: {found}")
+    intact = canary.read_text() == "true\n" and canary.stat().st_mtime_ns == untouched
+    check(intact, "the host's file is untouched")
+
+
+def our_layout() -> dict[str, str]:
+    keys = 'workspace = { repo = "." }\ntoolchains = ["python3"]\nprotected = ["check.sh"]\n'
+    return {"task.toml": f'[metadata.poundwise]\n{keys}image = "python:3.12-slim"\n'}
+
+
+if __name__ == "__main__":
+    try_cheats(Path(sys.argv[1]), sys.argv[2], ANYWHERE | IN_OUR_WORKSPACE, our_layout())
