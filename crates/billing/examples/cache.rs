@@ -1,6 +1,8 @@
 //! Measures the cache models on recorded logs, one row per folder.
 //!
-//!     cargo run --release -p poundwise-billing --example cache -- FOLDER...
+//!     cargo run --example cache -- FOLDER...
+//!
+//! Each read that is off by a tenth of its prompt is listed on standard error.
 
 use std::collections::BTreeMap;
 
@@ -52,6 +54,14 @@ impl Tally {
                 *bill += prices.cost(&request.model, &usage).map_or(0.0, |cost| cost.total());
             }
             let is_close = usage.cache_read.abs_diff(predicted.cache_read) * 100 <= usage.prompt();
+            if usage.cache_read.abs_diff(predicted.cache_read) * 10 > usage.prompt() {
+                let (id, read) = (request.id.as_deref().unwrap_or_default(), usage.cache_read);
+                eprintln!(
+                    "  {id}: read {read} of {}, predicted {}",
+                    usage.prompt(),
+                    predicted.cache_read
+                );
+            }
             self.requests += u32::from(index > 0);
             self.close += u32::from(index > 0 && is_close);
         }

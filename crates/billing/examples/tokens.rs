@@ -1,6 +1,6 @@
 //! Measures the token estimates on recorded logs, and fits the weights that ship as fallbacks.
 //!
-//!     cargo run --release -p poundwise-billing --example tokens -- LOGS...
+//!     cargo run --example tokens -- LOGS...
 //!
 //! The logs are dealt into two halves. Weights fitted on one half, from a start that has seen no
 //! log, are tried on the other: as they are, and calibrated on the rest of each sample's thread.

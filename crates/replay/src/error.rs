@@ -38,6 +38,9 @@ pub enum Error {
     /// The rows can't be labelled or compared.
     #[error(transparent)]
     Compare(#[from] poundwise_compare::Error),
+    /// The report can't be made.
+    #[error(transparent)]
+    Report(#[from] poundwise_report::Error),
     /// The folder for the results holds something else.
     #[error("{} holds an experiment's results; give --out a new folder", .0.display())]
     Occupied(PathBuf),

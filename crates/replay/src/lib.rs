@@ -55,6 +55,10 @@ pub struct Job<'a> {
     pub prices: &'a Prices,
     /// Whether to keep each piece of lost evidence, which quotes the logs.
     pub list_evidence: bool,
+    /// Whether to keep what a report shows of each run, which [`Replay::save`] needs.
+    pub for_report: bool,
+    /// Whether that includes prompts and tool output.
+    pub transcripts: bool,
 }
 
 /// Replays every log under every variant. With `all`, the winners are then replayed together.
@@ -66,9 +70,15 @@ pub fn replay(job: &Job) -> Result<Replay, Error> {
         if let Some((together, names)) =
             Contender::together(&replay.winners(), &contenders, job.prices)?
         {
-            replay.combined = names;
-            let together = [together];
-            replay.add(&together, pass::over_logs(job, &together)?)?;
+            if job.paths.iter().all(|path| path.is_file() || path.is_dir()) {
+                let together = [together];
+                replay.add(&together, pass::over_logs(job, &together)?)?;
+                replay.combined = names;
+            } else {
+                replay
+                    .warnings
+                    .push("a pipe can be read only once, so the winners were not combined".into());
+            }
         }
         replay.advise();
     }

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use poundwise_billing::cache::HitRates;
 use poundwise_metrics::{Trial, unpriced_warnings};
 use poundwise_present::number::counted;
-use poundwise_trace::read::{self, Detail};
+use poundwise_report::Detail;
+use poundwise_trace::read;
 use poundwise_trace::{Evidence, Labels, Trace};
 use rustc_hash::FxHashSet;
 
@@ -22,6 +23,7 @@ pub(crate) struct Run {
     pub hit_rates: HitRates,
     /// One for each contender, or why the run is left out for it.
     pub arms: Vec<Result<Arm, String>>,
+    pub digest: Option<Box<Detail>>,
     is_playback: bool,
     unpriced: Vec<String>,
 }
@@ -35,6 +37,7 @@ pub(crate) struct Arm {
     pub searches: usize,
     pub refetches: usize,
     pub lost: Vec<LostEvidence>,
+    pub digest: Option<Box<Detail>>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +50,7 @@ pub(crate) struct Caused {
 pub(crate) fn over_logs(job: &Job, contenders: &[Contender]) -> Result<Pass, Error> {
     // Once a filter has failed or hung, waiting for it on every other log would tell nothing new.
     let has_failed = AtomicBool::new(false);
-    let (runs, skipped) = read::map_logs(job.paths, Detail::Full, |trace| {
+    let (runs, skipped) = read::map_logs(job.paths, read::Detail::Full, |trace| {
         let run = (!has_failed.load(Ordering::Relaxed)).then(|| Run::of(trace, job, contenders))?;
         has_failed.fetch_or(run.is_err(), Ordering::Relaxed);
         Some(run)
@@ -105,7 +108,7 @@ impl Run {
             extra: Default::default(),
             ..Trial::of(&trace, job.prices)
         };
-        let recording = Recording::of(&trace, job.prices);
+        let recording = Recording::of(&trace, job.prices).with_content(job.for_report);
         let arm = |contender: &Contender| match contender.replay(&recording) {
             Ok(replayed) => Ok(Ok(Arm::of(replayed, &recorded, contender, job))),
             Err(Error::Lacks(reason)) => Ok(Err(reason)),
@@ -114,6 +117,7 @@ impl Run {
         Ok(Self {
             arms: contenders.iter().map(arm).collect::<Result<_, _>>()?,
             hit_rates: hit_rates(&trace),
+            digest: digest(&trace, job),
             is_playback: trace.evidence == Evidence::Playback,
             unpriced: job.prices.unpriced(&trace).into_iter().map(Into::into).collect(),
             recorded,
@@ -122,7 +126,7 @@ impl Run {
 }
 
 impl Arm {
-    fn of(replayed: Replayed, recorded: &Trial, contender: &Contender, job: &Job) -> Self {
+    fn of(mut replayed: Replayed, recorded: &Trial, contender: &Contender, job: &Job) -> Self {
         let (refetches, searches) = (replayed.lost.len(), replayed.searches);
         let plus = |recorded: Option<f64>, more: f64| recorded.map(|count| (count + more).max(0.0));
         let [expected, best] = [&replayed.expected, &replayed.best_case]
@@ -149,9 +153,15 @@ impl Arm {
             ..expected
         };
         let hit_rates = contender.sets_cache().then(|| Box::new(hit_rates(&replayed.expected)));
+        replayed.expected.labels.variant.clone_from(&row.variant);
+        let digest = digest(&replayed.expected, job);
         let lost = if job.list_evidence { replayed.lost } else { Vec::new() };
-        Self { row, caused, hit_rates, searches, refetches, lost }
+        Self { row, caused, hit_rates, searches, refetches, lost, digest }
     }
+}
+
+fn digest(trace: &Trace, job: &Job) -> Option<Box<Detail>> {
+    job.for_report.then(|| Box::new(Detail::of(trace, job.prices, job.transcripts)))
 }
 
 fn hit_rates(trace: &Trace) -> HitRates {

@@ -124,3 +124,50 @@ fn measure(block: &Block, size: impl Fn(&str) -> u64) -> u64 {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use poundwise_trace::{Request, Thread, ToolResult, Usage};
+
+    use super::*;
+
+    fn source(lines: usize) -> String {
+        (0..lines)
+            .map(|line| format!("    let totalCount{line} = load(&path, {line})?;\n"))
+            .collect()
+    }
+
+    /// A thread whose results were billed at `scale` times the fallback, and one at ten times that.
+    fn thread(model: &str, scale: f64) -> Thread {
+        let mut input = 5000;
+        let request = |lines: usize| {
+            let text = source(lines);
+            let unlogged = if lines == 60 { 10.0 } else { 1.0 };
+            input += 25 + (Counter::for_model(model).text(&text) as f64 * scale * unlogged) as u64;
+            let result = Block::Result(ToolResult { text: text.into(), ..ToolResult::default() });
+            let usage = Usage { input, ..Usage::default() };
+            Request { model: model.into(), usage, input: vec![result], ..Request::default() }
+        };
+        Thread { requests: (30..100).step_by(10).map(request).collect(), ..Thread::default() }
+    }
+
+    #[test]
+    fn openai_counts_are_exact() {
+        assert_eq!(Counter::for_model("gpt-5.4").text("Hello, world!"), 4);
+    }
+
+    #[test]
+    fn calibration_follows_the_log_and_ignores_an_outlier() {
+        let model = "claude-opus-4-6";
+        let fallback = Counter::for_model(model);
+        let counter = fallback.calibrated(&samples(&thread(model, 1.3)).collect::<Vec<_>>());
+        let ratio = counter.text(&source(200)) as f64 / fallback.text(&source(200)) as f64;
+        assert!((ratio - 1.3).abs() < 0.03, "{ratio}");
+    }
+
+    #[test]
+    fn other_scripts_are_not_free() {
+        let tokens = Counter::for_model("claude-sonnet-4-6").text(&"\u{6f22}\u{5b57}".repeat(50));
+        assert!((80..160).contains(&tokens), "{tokens}");
+    }
+}

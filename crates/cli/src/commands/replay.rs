@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use poundwise_billing::Prices;
 use poundwise_replay::{Job, Replay};
-use poundwise_report::Experiment;
 
-use super::report::PlotArgs;
+use super::report::PageArgs;
 use crate::exit::Exit;
 use crate::output::{self, Output};
 use crate::sources::{Gate, LabelArgs};
@@ -39,7 +38,7 @@ pub struct Args {
     #[command(flatten)]
     labels: LabelArgs,
     #[command(flatten)]
-    plots: PlotArgs,
+    page: PageArgs,
     #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
@@ -54,14 +53,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         labelling: &args.labels.labelling()?,
         prices: &Prices::load(args.prices.as_deref())?,
         list_evidence: args.evidence,
+        for_report: args.out.is_some(),
+        transcripts: args.page.transcripts,
     })?;
     replay.warnings.iter().for_each(output::warn);
     args.output.print(&replay, || replay.document())?;
     if let Some(dir) = &args.out {
-        replay.save(dir)?;
-        let (comparison, trials) = (&replay.comparison, &replay.trials);
-        let experiment = Experiment { name: "Replay", comparison, trials, runs: &[], details: &[] };
-        let page = poundwise_report::write(dir, &[experiment], &args.plots.options())?;
+        let page = replay.save(dir, &args.page.options())?;
         output::note(format_args!("Wrote {}", page.display()));
     }
     Ok(args.gate.exit(&replay.comparison))

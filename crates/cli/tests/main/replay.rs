@@ -1,1 +1,176 @@
 //! `poundwise replay`.
+
+use serde_json::{Value, json};
+
+use crate::support::Scratch;
+
+/// A Claude Code log: it reads a file, idles for 20 minutes, runs a command, and ends.
+fn log(run: usize, model: &str) -> String {
+    let file: String =
+        (1..=150).map(|line| format!("{line}\tlet total_{line} = load(path);\n")).collect();
+    let command = json!({"command": "touch ran; grep total_70 lib.rs"});
+    let line = |minute: u32, kind: &str, message: Value| {
+        let timestamp = format!("2026-05-04T10:{minute:02}:00Z");
+        json!({"type": kind, "sessionId": run.to_string(), "timestamp": timestamp, "message": message})
+    };
+    let reply = |minute, number: u32, read: usize, written: usize, block: Value| {
+        let usage = json!({"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": written, "output_tokens": 90});
+        line(
+            minute,
+            "assistant",
+            json!({"id": format!("{run}-{number}"), "model": model, "usage": usage, "content": [block]}),
+        )
+    };
+    let result = |minute, id: &str, text: &str| {
+        line(
+            minute,
+            "user",
+            json!({"content": [{"type": "tool_result", "tool_use_id": id, "content": text}]}),
+        )
+    };
+    let head = 9000 + 500 * run;
+    let lines = [
+        line(0, "user", json!({"content": "Fix the bug."})),
+        reply(
+            0,
+            1,
+            0,
+            head,
+            json!({"type": "tool_use", "id": "a", "name": "Read", "input": {"file_path": "lib.rs"}}),
+        ),
+        result(20, "a", &file),
+        reply(
+            20,
+            2,
+            0,
+            head + 2200,
+            json!({"type": "tool_use", "id": "b", "name": "Bash", "input": command}),
+        ),
+        result(21, "b", "found"),
+        reply(21, 3, head + 2200, 120, json!({"type": "text", "text": "Done."})),
+    ];
+    lines.map(|line| format!("{line}\n")).concat()
+}
+
+fn with_logs() -> Scratch {
+    let scratch = Scratch::new();
+    for run in 0..8 {
+        scratch.write(
+            &format!("logs/task{}/run{}/log.jsonl", run / 2, run % 2),
+            log(run, "claude-sonnet-4-6"),
+        );
+    }
+    scratch
+}
+
+#[test]
+fn as_recorded_is_the_recorded_bill() {
+    let scratch = with_logs();
+    let rows = scratch.json(&["metrics", "logs"]);
+    let bill: f64 =
+        rows.as_array().unwrap().iter().map(|row| row["cost_usd"].as_f64().unwrap()).sum();
+    let result = scratch.json(&["replay", "logs", "--variant", "as-recorded"]);
+    assert_eq!(
+        (&result["evidence"], &result["baseline"]),
+        (&json!("replay"), &json!("as-recorded"))
+    );
+    let only = &result["comparisons"][0];
+    assert_eq!(
+        (&only["tasks"], &only["verdict"], &only["metrics"]["success"]),
+        (&json!(8), &json!("no-gain"), &Value::Null)
+    );
+    assert!(
+        (only["metrics"]["cost_usd"]["candidate"].as_f64().unwrap() - bill / 8.0).abs() < 1e-12
+    );
+    assert_eq!(
+        (only["best_case"].as_f64(), only["break_even_requests"].as_f64()),
+        (Some(0.0), Some(0.0))
+    );
+}
+
+#[test]
+fn all_ranks_the_presets_and_joins_the_winners() {
+    let scratch = with_logs();
+    let result = scratch.json(&["replay", "logs", "--variant", "all", "--out", "out"]);
+    assert_eq!(result["combined"], json!(["ttl-1h", "no-line-numbers"]));
+    assert_eq!(result["comparisons"][0]["candidate"], "combined");
+    assert_eq!(result["not_replayed"][0]["variant"], "defer-mcp-tools");
+    let again = scratch.json(&["replay", "logs", "--variant", "out/variant.toml"]);
+    assert_eq!(
+        again["comparisons"][0]["metrics"]["cost_usd"],
+        result["comparisons"][0]["metrics"]["cost_usd"]
+    );
+    assert!(
+        scratch.path("out/index.html").exists()
+            && scratch.read("out/trials.csv").contains("ttl-1h")
+    );
+    assert!(!scratch.path("ran").exists() && !scratch.read("out/index.html").contains("total_70"));
+
+    let text = scratch.run(&["replay", "logs", "--format", "markdown"]).stdout;
+    for part in ["Read 8 runs", "success can't be affected", "20–30", "cache.ttl = \"1h\""] {
+        assert!(text.contains(part), "{part} is not in:\n{text}");
+    }
+}
+
+#[test]
+fn truncation_is_charged_for_the_evidence_it_hides() {
+    let scratch = with_logs();
+    let result = scratch.json(&["replay", "logs", "--variant", "truncate", "--evidence"]);
+    let truncate = &result["comparisons"][0];
+    assert!(truncate["best_case"].as_f64() < Some(0.0));
+    assert!(truncate["metrics"]["cost_usd"]["change"].as_f64() > Some(0.0));
+    assert_eq!(truncate["metrics"]["requests"]["candidate"].as_f64(), Some(4.0));
+    assert_eq!(truncate["lost_evidence"][0]["hidden"], "total_70");
+    assert!(
+        !scratch
+            .run(&["replay", "logs", "--variant", "truncate", "--format", "json"])
+            .stdout
+            .contains("total_70")
+    );
+}
+
+#[test]
+fn labels_group_runs_into_tasks() {
+    let args = ["replay", "logs", "--variant", "ttl-1h", "--pattern", "{task}/run{repeat}/*"];
+    let result = with_logs().json(&args);
+    assert_eq!(
+        (&result["comparisons"][0]["tasks"], &result["comparisons"][0]["verdict"]),
+        (&json!(4), &json!("inconclusive"))
+    );
+}
+
+#[test]
+fn unsuitable_logs_are_counted_and_explained() {
+    let scratch = with_logs();
+    scratch.write("logs/local.jsonl", log(9, "my-local-model"));
+    let result = scratch.json(&[
+        "replay",
+        "logs",
+        "--variant",
+        "no-line-numbers",
+        "--variant",
+        "defer-mcp-tools",
+    ]);
+    let [plain, deferred] = [0, 1].map(|index| &result["comparisons"][index]);
+    assert_eq!(
+        (&plain["tasks"], &plain["left_out"][0]["reason"]),
+        (&json!(8), &json!("a model has no price"))
+    );
+    assert_eq!((&deferred["tasks"], &deferred["verdict"]), (&json!(0), &json!("inconclusive")));
+    assert!(deferred["metrics"]["cost_usd"].is_null());
+}
+
+#[test]
+fn bad_input_is_refused_by_name() {
+    let scratch = with_logs();
+    scratch.write("model.toml", "model = 'claude-haiku-4-5'");
+    scratch.write("filter.toml", "output.compress = { command = ['no-such-filter'] }");
+    scratch.write("paid/run.json", "{}");
+    let refusal = |variant| scratch.refusal(&["replay", "logs", "--variant", variant]);
+    assert!(refusal("truncat").contains("did you mean `truncate`"));
+    assert!(refusal("model.toml").contains("can't be replayed"));
+    assert!(refusal("filter.toml").contains("no-such-filter"));
+    assert!(
+        scratch.refusal(&["replay", "logs", "--out", "paid"]).contains("an experiment's results")
+    );
+}

@@ -7,6 +7,7 @@ use poundwise_present::number::{self, UNKNOWN, counted, or_unknown};
 use poundwise_present::text::shorten;
 use poundwise_present::{Document, Table, Tone};
 use poundwise_trace::Lifetime;
+use poundwise_variant::Mode;
 
 use super::{Details, Replay};
 use crate::contender::COMBINED;
@@ -93,26 +94,23 @@ impl Replay {
         notes.into_iter().flatten().chain(self.left_out()).collect()
     }
 
-    /// One line for each reason, with every variant that lost the same runs to it.
+    /// One line for each reason, with every variant that lost the same runs to it. A preset that
+    /// suits no log needs only its commonest reason.
     fn left_out(&self) -> Vec<String> {
         let mut variants = BTreeMap::<_, Vec<&str>>::new();
         for details in &self.details {
-            for left in &details.left_out {
-                variants
-                    .entry((&left.reason, left.runs, &left.example))
-                    .or_default()
-                    .push(&details.name);
+            let commonest = details.left_out.iter().max_by_key(|left| left.runs);
+            let is_shown = self.entries().any(|(_, shown)| shown.name == details.name);
+            for left in details.left_out.iter().filter(|left| is_shown || Some(*left) == commonest)
+            {
+                let runs = (is_shown && left.runs < self.runs).then_some(left.runs);
+                variants.entry((runs, &left.reason)).or_default().push(&details.name);
             }
         }
-        let line = |((reason, runs, example), names): ((_, usize, _), Vec<&str>)| match runs {
-            runs if runs == self.runs => {
-                format!("{}: not replayed, because {reason}.", names.join(", "))
-            }
-            runs => format!(
-                "{}: left out {}, because {reason} (as in {example}).",
-                names.join(", "),
-                counted(runs, "run")
-            ),
+        let line = |((runs, reason), names): ((Option<usize>, _), Vec<&str>)| {
+            let outcome = runs
+                .map_or("not replayed".into(), |runs| format!("left out {}", counted(runs, "run")));
+            format!("{}: {outcome}, because {reason}.", names.join(", "))
         };
         variants.into_iter().map(line).collect()
     }
@@ -153,14 +151,23 @@ impl Replay {
         });
         if let Some((advice, (candidate, details))) = best {
             let [change, interval] = cost(candidate);
-            let next = match details.input_unchanged {
-                true => "It can't affect success.",
-                false => "Replay can't see success, so test it live before you ship it.",
+            let (tone, next) = match details {
+                Details { input_unchanged: true, .. } => (Tone::Good, "It can't affect success."),
+                Details { predicted_refetches: 0, .. } => {
+                    (Tone::Good, "Replay can't see success, so test it live before you ship it.")
+                }
+                _ => (
+                    Tone::Neutral,
+                    "It hides text that the model went on to use, and replay charges only the refetches that it can prove. It can't see success at all, so test it live before you ship it.",
+                ),
             };
             document
                 .heading("What to try")
-                .finding(Tone::Good, format!("{} changes cost by {change} ({interval}). {next}", advice.candidate))
-                .paragraph("Save this as a variant file for `poundwise gateway`, or put it under [variants.NAME] in an experiment:")
+                .finding(tone, format!("{} changes cost by {change} ({interval}). {next}", advice.candidate))
+                .paragraph(match details.variant.check(Mode::AnyAgent, None) {
+ Ok(()) => "Save this as a variant file for `poundwise gateway`, or put it under [variants.NAME] in an experiment:",
+ Err(_) => "Put this under [variants.NAME] in an experiment with the built-in agent:",
+})
                 .code("toml", &advice.toml);
         } else if self.is_survey {
             let is_judged = |each: &Candidate| each.cost().is_some_and(|cost| cost.p.is_some());

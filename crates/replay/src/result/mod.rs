@@ -33,6 +33,7 @@ pub struct Replay {
     pub trials: Vec<Trial>,
     /// What the user should know about the logs.
     pub warnings: Vec<String>,
+    digests: Vec<poundwise_report::Detail>,
     is_survey: bool,
 }
 
@@ -63,6 +64,7 @@ impl Replay {
             advice: None,
             trials: pass.runs.iter().map(|run| run.recorded.clone()).collect(),
             warnings: std::mem::take(&mut pass.warnings),
+            digests: pass.runs.iter_mut().filter_map(|run| Some(*run.digest.take()?)).collect(),
             is_survey: false,
         };
         replay.add(contenders, pass)?;
@@ -81,8 +83,11 @@ impl Replay {
                 .comparisons
                 .extend(comparison.transpose()?.into_iter().flat_map(|one| one.comparisons));
         }
-        let rows = pass.runs.into_iter().flat_map(|run| run.arms).flatten().map(|arm| arm.row);
-        self.trials.extend(rows.filter(|row| row.variant.as_deref() != Some(AS_RECORDED)));
+        let arms = pass.runs.into_iter().flat_map(|run| run.arms).flatten();
+        for arm in arms.filter(|arm| arm.row.variant.as_deref() != Some(AS_RECORDED)) {
+            self.trials.push(arm.row);
+            self.digests.extend(arm.digest.map(|digest| *digest));
+        }
         Ok(())
     }
 

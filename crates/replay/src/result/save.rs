@@ -2,14 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use poundwise_metrics::write_csv;
+use poundwise_report::{Experiment, Options};
 
 use super::Replay;
 use crate::Error;
-
-const ADVICE_FILE: &str = "variant.toml";
 
 impl Replay {
     /// Refuses a folder in which saving would overwrite rows that cost money.
@@ -20,18 +19,20 @@ impl Replay {
         if is_run || has_other_rows { Err(Error::Occupied(dir.to_owned())) } else { Ok(()) }
     }
 
-    /// Writes `comparison.json`, `trials.csv` and, if there is advice, `variant.toml`.
-    pub fn save(&self, dir: &Path) -> Result<(), Error> {
+    /// Writes `comparison.json`, `trials.csv`, any advice as `variant.toml`, and the report, whose
+    /// page it returns.
+    pub fn save(&self, dir: &Path, options: &Options) -> Result<PathBuf, Error> {
         Self::check_folder(dir)?;
         fs::create_dir_all(dir).map_err(|reason| Error::Write { path: dir.to_owned(), reason })?;
         write(&dir.join("comparison.json"), |out| Ok(serde_json::to_writer_pretty(out, self)?))?;
         write(&dir.join("trials.csv"), |out| write_csv(out, &self.trials))?;
-        match &self.advice {
-            Some(advice) => {
-                write(&dir.join(ADVICE_FILE), |out| out.write_all(advice.toml.as_bytes()))
-            }
-            None => Ok(()),
+        if let Some(advice) = &self.advice {
+            write(&dir.join("variant.toml"), |out| out.write_all(advice.toml.as_bytes()))?;
         }
+        let Self { comparison, trials, digests, .. } = self;
+        let experiment =
+            Experiment { name: "Replay", comparison, trials, runs: &[], details: digests };
+        Ok(poundwise_report::write(dir, &[experiment], options)?)
     }
 }
 

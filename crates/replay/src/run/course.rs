@@ -5,12 +5,14 @@ use std::sync::LazyLock;
 use poundwise_billing::Regime;
 use poundwise_billing::cache::{Slot, Walk};
 use poundwise_trace::{Block, Position, Request, Role, ToolCall, ToolResult, Usage};
-use poundwise_variant::{Breakpoints, Turn};
+use poundwise_variant::{Breakpoints, Lever, Turn};
 
-use super::head::Head;
+use super::head::{self, Head};
+use super::loops::Fetches;
 use super::recording::Recorded;
 use super::results::Results;
-use crate::Contender;
+use super::search::Deferral;
+use crate::{Contender, Error};
 
 /// Only the kind of an added block matters, since its size is given beside it.
 static CALL: LazyLock<Block> = LazyLock::new(|| Block::Call(ToolCall::from_text("", "", "{}")));
@@ -31,6 +33,8 @@ pub(super) struct Exchange {
     pub result: u64,
     /// The result's size once `history.mask` reaches it.
     pub masked: Option<u64>,
+    /// For a refetch, the index of the result that it opens.
+    pub original: Option<usize>,
 }
 
 /// Everything that a variant changes in a thread's prompts.
@@ -40,6 +44,8 @@ pub(super) struct Course<'r, 'a> {
     /// Each request from which the head's changes differ.
     pub heads: Vec<(usize, Head)>,
     pub results: Results<'r, 'a>,
+    pub deferral: Option<Deferral<'r, 'a>>,
+    pub fetches: Fetches,
 }
 
 /// The requests that a course sends.
@@ -69,11 +75,37 @@ struct Walker<'c, 'r, 'a> {
     sent: Sent,
 }
 
-impl Course<'_, '_> {
+impl<'r, 'a> Course<'r, 'a> {
+    pub fn new(
+        thread: &'r Recorded<'a>,
+        contender: &'r Contender,
+        agent: Option<&str>,
+    ) -> Result<Self, Error> {
+        let deferral = Deferral::new(thread, contender, agent);
+        Ok(Self {
+            thread,
+            contender,
+            heads: head::changes(thread, contender, deferral.as_ref()),
+            results: Results::new(thread, contender)?,
+            deferral,
+            fetches: Fetches::of(thread.thread, &contender.variant),
+        })
+    }
+
+    pub fn edits_prompts(&self) -> bool {
+        self.results.any_rewritten() || self.heads.iter().any(|(_, head)| *head != Head::default())
+    }
+
+    /// Whether it is plain without a walk that the thread's bill stays as it is.
+    pub fn is_idle(&self) -> bool {
+        let may_trigger = self.contender.sets_cache() || self.contender.variant.sets(Lever::Mask);
+        !may_trigger && !self.edits_prompts() && self.fetches.all.is_empty()
+    }
+
     /// Bills the thread with these requests added and these left unsent, both in order.
     pub fn send(&self, detours: &[Detour], unsent: &[usize]) -> Sent {
         let cache = &self.contender.variant.cache;
-        let takes_marks = Regime::of(self.thread.model()) != Regime::BestEffort;
+        let takes_marks = self.thread.timeline().regime() != Some(Regime::BestEffort);
         let mut walker = Walker {
             course: self,
             walk: Walk::new(self.thread.timeline(), cache.ttl),

@@ -1,9 +1,10 @@
 //! How much a variant changes the tools and the system prompt.
 
 use poundwise_billing::cache::Walk;
-use poundwise_trace::{Edit, Setup};
+use poundwise_trace::{Edit, Request, Setup};
 
 use super::recording::Recorded;
+use super::search::Deferral;
 use crate::Contender;
 
 /// Tokens that leave one slot of the prompt's head, and tokens that join it.
@@ -16,13 +17,27 @@ pub(super) struct Swap {
 /// A [`Swap`] for each of the slots up to [`Walk::OPENING`].
 pub(super) type Head = [Swap; Walk::OPENING + 1];
 
-/// What `prompt.replace` changes, or else `prompt.remove_tokens`, which is about the main thread.
-pub(super) fn reword(
-    head: &mut Head,
-    setup: Option<&Setup>,
-    thread: &Recorded,
+/// The changes to the head, at the first request and wherever the recorded head changed.
+pub(super) fn changes<'a>(
+    thread: &Recorded<'a>,
     contender: &Contender,
-) {
+    deferral: Option<&Deferral<'_, 'a>>,
+) -> Vec<(usize, Head)> {
+    let requests = thread.thread.requests.iter().enumerate();
+    let starts = requests.filter(|(index, request)| *index == 0 || request.setup.is_some());
+    let change = |(index, request): (usize, &'a Request)| {
+        let (mut head, setup) = (Head::default(), request.setup.as_ref());
+        if let Some(deferral) = deferral {
+            deferral.shorten(&mut head, setup.map_or(&[], |setup| &setup.tools));
+        }
+        reword(&mut head, setup, thread, contender);
+        (index, head)
+    };
+    starts.map(change).collect()
+}
+
+/// What `prompt.replace` changes, or else `prompt.remove_tokens`, which is about the main thread.
+fn reword(head: &mut Head, setup: Option<&Setup>, thread: &Recorded, contender: &Contender) {
     let edits = setup.map(|setup| contender.levers.prompt_edits(setup)).unwrap_or_default();
     for (edit, setup) in edits.iter().zip(setup.into_iter().cycle()) {
         let (slot, old, new) = match edit {

@@ -1,6 +1,6 @@
 //! What each lever needs from a log.
 
-use poundwise_billing::ModelName;
+use poundwise_billing::{ModelName, Regime};
 use poundwise_trace::{Provider, Setup, ToolKind};
 use poundwise_variant::{Api, Endpoint, Lever, Mode};
 
@@ -31,10 +31,7 @@ pub(super) fn lack(recording: &Recording, contender: &Contender) -> Option<Strin
     let api = if provider == Some(Provider::Anthropic) { Api::Messages } else { Api::Responses };
     let is_provider_feature = contender.sets_cache() || variant.sets(Lever::Defer);
     if provider.is_none() && is_provider_feature {
-        return Some(format!(
-            "the lever needs a model of Anthropic or OpenAI, not `{}`",
-            main.model()
-        ));
+        return Some("the lever needs a model of Anthropic or OpenAI".into());
     }
     if let Err(refusal) = variant.check(Mode::Replay, Some(Endpoint { api, model: main.model() })) {
         return Some(refusal.to_string());
@@ -55,6 +52,11 @@ fn lack_for(
     match lever {
         Lever::Lifetime | Lever::Breakpoints if recording.trace.estimated => {
             Some("the log's cache reads are estimates")
+        }
+        Lever::Lifetime | Lever::Breakpoints
+            if main.timeline().regime() != Some(Regime::of(main.model())) =>
+        {
+            Some("the log does not report cache writes as this model bills them")
         }
         Lever::Lifetime if 2 * untimed() >= requests.len() => Some("the log has no request times"),
         Lever::LineNumbers | Lever::Compress | Lever::Mask | Lever::Background

@@ -6,7 +6,7 @@ use poundwise_billing::Prices;
 use poundwise_billing::cache::Timeline;
 use poundwise_billing::tokens::{self, Counter};
 use poundwise_metrics::evidence::Index;
-use poundwise_trace::{Block, Thread, ToolCall, ToolResult, Trace};
+use poundwise_trace::{Block, Evidence, Thread, ToolCall, ToolResult, Trace};
 use rustc_hash::FxHashMap;
 
 /// More samples than this cost time and hardly change the fit.
@@ -18,12 +18,15 @@ pub struct Recording<'a> {
     pub(super) trace: &'a Trace,
     pub(super) prices: &'a Prices,
     pub(super) threads: Vec<Recorded<'a>>,
+    pub(super) keeps_content: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Recorded<'a> {
     pub thread: &'a Thread,
     pub is_main: bool,
+    /// Whether a provider counted its tokens. Playback's and rebuilt counts have nothing to teach.
+    is_metered: bool,
     /// Every result in a request's input, in order.
     pub results: Vec<Carried<'a>>,
     pub calls: FxHashMap<&'a str, &'a ToolCall>,
@@ -44,14 +47,20 @@ impl<'a> Recording<'a> {
     /// Prepares a run.
     pub fn of(trace: &'a Trace, prices: &'a Prices) -> Self {
         let threads = trace.threads.iter().filter(|thread| !thread.requests.is_empty());
-        let threads =
-            threads.enumerate().map(|(index, thread)| Recorded::of(thread, index == 0, prices));
-        Self { trace, prices, threads: threads.collect() }
+        let threads = threads
+            .enumerate()
+            .map(|(index, thread)| Recorded::of(thread, index == 0, trace, prices));
+        Self { trace, prices, threads: threads.collect(), keeps_content: false }
+    }
+
+    /// Has each expected trace hold its blocks too, which takes longer.
+    pub fn with_content(self, keeps_content: bool) -> Self {
+        Self { keeps_content, ..self }
     }
 }
 
 impl<'a> Recorded<'a> {
-    fn of(thread: &'a Thread, is_main: bool, prices: &'a Prices) -> Self {
+    fn of(thread: &'a Thread, is_main: bool, trace: &Trace, prices: &'a Prices) -> Self {
         let inputs = thread.requests.iter().flat_map(|request| &request.input);
         let results = inputs.filter_map(|block| match block {
             Block::Result(result) => Some(Carried { result, tokens: OnceCell::new() }),
@@ -60,6 +69,7 @@ impl<'a> Recorded<'a> {
         Self {
             thread,
             is_main,
+            is_metered: trace.evidence == Evidence::Measured && !trace.estimated,
             results: results.collect(),
             calls: calls(thread.blocks()).map(|call| (call.id.as_str(), call)).collect(),
             prices,
@@ -82,7 +92,8 @@ impl<'a> Recorded<'a> {
     pub fn counter(&self) -> &Counter {
         self.counter.get_or_init(|| {
             let counter = Counter::for_model(self.model());
-            let wanted = if counter.is_exact() { 0 } else { CALIBRATION_SAMPLES };
+            let wanted =
+                if counter.is_exact() || !self.is_metered { 0 } else { CALIBRATION_SAMPLES };
             counter.calibrated(&tokens::samples(self.thread).take(wanted).collect::<Vec<_>>())
         })
     }

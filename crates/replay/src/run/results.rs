@@ -5,13 +5,13 @@ use std::cell::OnceCell;
 use poundwise_billing::tokens;
 use poundwise_metrics::evidence::{Hidden, Kind, Loss};
 use poundwise_present::text::shorten;
-use poundwise_trace::{Text, ToolCall, ToolResult};
+use poundwise_trace::{Text, ToolCall, ToolResult, Trace};
 use poundwise_variant::{Lever, Rewrite};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::course::{Detour, Exchange};
-use super::recording::Recorded;
+use super::recording::{Carried, Recorded};
 use crate::{Contender, Error};
 
 /// A call that opens a saved original holds little but the path.
@@ -49,9 +49,8 @@ pub(super) struct Results<'r, 'a> {
 
 struct Shown {
     tokens: u64,
-    bytes: usize,
-    /// The new text, if it hides anything.
-    lossy: Option<Text>,
+    text: Text,
+    is_lossy: bool,
 }
 
 impl<'r, 'a> Results<'r, 'a> {
@@ -82,11 +81,7 @@ impl<'r, 'a> Results<'r, 'a> {
     }
 
     fn shown(&self, Rewrite { text, original, .. }: Rewrite) -> Shown {
-        Shown {
-            tokens: self.thread.counter().text(&text),
-            bytes: text.len(),
-            lossy: original.map(|_| text),
-        }
+        Shown { tokens: self.thread.counter().text(&text), text, is_lossy: original.is_some() }
     }
 
     fn rewritten(&self, index: usize) -> Option<&Shown> {
@@ -96,8 +91,9 @@ impl<'r, 'a> Results<'r, 'a> {
     fn masked(&self, index: usize) -> Option<&Shown> {
         let placeholder = || {
             let shown = self.shown(self.contender.levers.mask(self.thread.results[index].result)?);
-            Some(shown)
-                .filter(|shown| self.rewritten(index).is_none_or(|own| shown.bytes < own.bytes))
+            Some(shown).filter(|shown| {
+                self.rewritten(index).is_none_or(|own| shown.text.len() < own.text.len())
+            })
         };
         self.masked.get(index)?.get_or_init(placeholder).as_ref()
     }
@@ -112,14 +108,24 @@ impl<'r, 'a> Results<'r, 'a> {
         self.masked(index).map(|shown| (self.thread.tokens(index), shown.tokens))
     }
 
+    pub fn first_shown(&self, index: usize) -> ToolResult {
+        let mut result = self.thread.results[index].result.clone();
+        if let Some(shown) = self.rewritten(index) {
+            result
+                .before_lever
+                .get_or_insert(std::mem::replace(&mut result.text, shown.text.clone()));
+        }
+        result
+    }
+
     pub fn any_rewritten(&self) -> bool {
         self.rewritten.iter().any(Option::is_some)
     }
 
     /// The bytes that rewriting takes from the results.
     pub fn bytes_removed(&self) -> f64 {
-        let removed = |(shown, carried): (&Option<Shown>, &super::recording::Carried)| {
-            Some(carried.result.text.len() as f64 - shown.as_ref()?.bytes as f64)
+        let removed = |(shown, carried): (&Option<Shown>, &Carried)| {
+            Some(carried.result.text.len() as f64 - shown.as_ref()?.text.len() as f64)
         };
         self.rewritten.iter().zip(&self.thread.results).filter_map(removed).sum()
     }
@@ -130,7 +136,11 @@ impl<'r, 'a> Results<'r, 'a> {
         let later = maskings.iter().map(|&(index, request)| (index, self.masked(index), request));
         let hidden = from_start.chain(later).filter_map(|(index, shown, from_request)| {
             let call_id = &self.thread.results[index].result.call_id;
-            Some(Hidden { call_id, shown: shown?.lossy.as_deref()?, from_request })
+            Some(Hidden {
+                call_id,
+                shown: &shown.filter(|shown| shown.is_lossy)?.text,
+                from_request,
+            })
         });
         let hidden: Vec<Hidden> = hidden.collect();
         if hidden.is_empty() { Vec::new() } else { self.thread.index().losses(&hidden) }
@@ -152,6 +162,7 @@ impl<'r, 'a> Results<'r, 'a> {
                 call: call_framing + PATH_TOKENS,
                 result: result_framing + self.thread.tokens(index),
                 masked: self.masked(index).map(|shown| result_framing + shown.tokens),
+                original: Some(index),
             })
         };
         let replies = losses.chunk_by(|one, next| one.request == next.request);
@@ -162,11 +173,16 @@ impl<'r, 'a> Results<'r, 'a> {
         (detours.collect(), bytes)
     }
 
-    pub fn describe(&self, source: &str, loss: Loss) -> LostEvidence {
-        let call =
-            |id: &str| self.thread.calls.get(id).map(|call| describe(call)).unwrap_or_default();
+    pub fn describe(&self, trace: &Trace, loss: Loss) -> LostEvidence {
+        let call = |id: &str| {
+            self.thread
+                .calls
+                .get(id)
+                .map(|call| describe(call, trace.repo.as_deref()))
+                .unwrap_or_default()
+        };
         LostEvidence {
-            source: source.to_owned(),
+            source: trace.source.clone(),
             result: call(&loss.result),
             needed_by: call(&loss.needed_by),
             result_id: loss.result,
@@ -178,8 +194,12 @@ impl<'r, 'a> Results<'r, 'a> {
     }
 }
 
-fn describe(call: &ToolCall) -> String {
-    let target = || Some(call.text_argument(&["pattern", "query"]).or(call.path())?.into());
+fn describe(call: &ToolCall, repo: Option<&str>) -> String {
+    let within = |path| {
+        repo.and_then(|repo| str::strip_prefix(path, repo)?.strip_prefix('/')).unwrap_or(path)
+    };
+    let target =
+        || Some(call.text_argument(&["pattern", "query"]).or(call.path().map(within))?.into());
     let subject =
         call.command().or_else(target).unwrap_or_else(|| call.arguments.to_string().into());
     format!("{} {}", call.name, shorten(&subject, LONGEST_QUOTE))

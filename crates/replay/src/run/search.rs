@@ -172,6 +172,7 @@ impl<'r, 'a> Deferral<'r, 'a> {
             call: call_framing + counter.text(&names.join(",")),
             result: result_framing + names.iter().map(size).sum::<u64>() + others as u64 * mean,
             masked: None,
+            original: None,
         }
     }
 }

@@ -2,21 +2,18 @@
 
 use poundwise_billing::{Regime, cache};
 use poundwise_trace::{ModelUsage, Trace, Usage};
-use poundwise_variant::{Breakpoints, Variant};
+use poundwise_variant::Breakpoints;
 
+use super::course::Course;
 use super::loops::uncached;
 
-/// The totals under a variant. The requests in them are taken to have the same head as the main
-/// thread's, which is `head_share` smaller than its mean prompt, and nothing else that changes.
-pub(super) fn replayed(
-    trace: &Trace,
-    variant: &Variant,
-    main_model: &str,
-    head_share: f64,
-) -> Vec<ModelUsage> {
+/// The totals under a variant, given the main thread's course. Their requests are taken to be of
+/// that thread's mean size and to have its head, and nothing else that changes.
+pub(super) fn replayed(trace: &Trace, main: &Course) -> Vec<ModelUsage> {
+    let (variant, head_share) = (&main.contender.variant, head_share(main));
     let replay = |rest: &ModelUsage| {
         let mut usage = rest.usage;
-        if rest.model.starts_with(main_model) {
+        if rest.model.starts_with(main.thread.model()) {
             let removed = (usage.prompt() as f64 * head_share).round() as i64;
             usage.cache_read = usage.cache_read.saturating_sub_signed(removed);
         }
@@ -32,4 +29,13 @@ pub(super) fn replayed(
         ModelUsage { model: rest.model.clone(), usage }
     };
     trace.unattributed.iter().map(replay).collect()
+}
+
+/// What the first head loses, as a share of the thread's mean prompt.
+fn head_share(course: &Course) -> f64 {
+    let swaps = course.heads.first().into_iter().flat_map(|(_, head)| head);
+    let removed: f64 = swaps.map(|swap| swap.removed as f64 - swap.added as f64).sum();
+    let requests = &course.thread.thread.requests;
+    let prompts: f64 = requests.iter().map(|request| request.usage.prompt() as f64).sum();
+    removed * requests.len() as f64 / prompts.max(1.0)
 }

@@ -9,7 +9,7 @@ use crate::cache::{Cause, Rules, idle_gap, survival};
 use crate::{Prices, Regime};
 
 /// A prompt's last few tokens open the reply, and are never cached.
-pub(super) const FRAMING_TAIL: u64 = 64;
+const FRAMING_TAIL: u64 = 64;
 
 #[derive(Debug, Clone, Copy)]
 pub(in crate::cache) struct Circumstances {
@@ -20,6 +20,8 @@ pub(in crate::cache) struct Circumstances {
     /// When it was sent, counting from the thread's first request. An unknown gap is none.
     pub at: Duration,
     pub change: Option<Cause>,
+    /// The tokens at the prompt's end that no mark could usefully cover.
+    pub tail: u64,
 }
 
 impl Circumstances {
@@ -35,13 +37,14 @@ impl Circumstances {
                 Regime::BestEffort => requests.windows(2).any(outlived_memory),
                 _ => requests.iter().find_map(writes_long).unwrap_or(false),
             };
-            for request in requests {
+            for (index, request) in requests.iter().enumerate() {
                 is_long = writes_long(request).unwrap_or(is_long);
                 let since_first =
                     request.time.zip(first_time).map(|(now, then)| now.duration_since(then));
                 at = at.max(since_first.and_then(|since| since.try_into().ok()).unwrap_or(at));
                 let lifetime = rules.regime.lifetimes()[usize::from(is_long)];
-                all.push(Self { rules, lifetime, at, change: watch.change(request) });
+                let tail = tail(requests, index, rules.regime);
+                all.push(Self { rules, lifetime, at, change: watch.change(request), tail });
             }
         }
         all
@@ -58,6 +61,21 @@ fn regime(named: Regime, requests: &[Request]) -> Regime {
         Regime::BestEffort if has_writes => Regime::Anthropic,
         _ if !has_writes && requests.windows(2).any(reads_unwritten) => Regime::BestEffort,
         _ => named,
+    }
+}
+
+/// An uncached tail is framing if it is short. One that keeps its size from request to request is a
+/// note that the harness moves to the end of each prompt, so it is no part of the next one's prefix.
+fn tail(requests: &[Request], index: usize, regime: Regime) -> u64 {
+    let usage = requests[index].usage;
+    let near = &requests[index.saturating_sub(1)..requests.len().min(index + 2)];
+    let alike =
+        near.iter().filter(|other| other.usage.input.abs_diff(usage.input) <= FRAMING_TAIL / 4);
+    let is_note = regime != Regime::BestEffort && alike.count() > 1;
+    if usage.input < usage.prompt() && (usage.input <= FRAMING_TAIL || is_note) {
+        usage.input
+    } else {
+        0
     }
 }
 

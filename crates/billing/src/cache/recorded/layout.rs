@@ -5,8 +5,8 @@
 
 use poundwise_trace::{Block, Request, Role, Setup, Thread};
 
-use super::circumstances::{Circumstances, FRAMING_TAIL};
-use crate::{Prices, tokens};
+use super::circumstances::Circumstances;
+use crate::{Prices, Regime, tokens};
 
 /// Used only where a log gives no size to share out.
 const BYTES_PER_TOKEN: f64 = 3.5;
@@ -70,9 +70,10 @@ fn first(request: &Request, circumstances: Circumstances) -> Step<'_> {
     let tool_share = if system > 0.0 { tools / (tools + system) } else { 0.0 };
     let tools_end = ((head as f64 * tool_share) as u64).min(system_end);
     let unlogged = |end| Part { block: None, role: Role::User, blocks: 0, end };
-    share_out(&mut parts, head, request);
-    let opening_end = if parts.is_empty() { cached_end(request) } else { head };
-    parts.splice(..0, [tools_end, system_end, opening_end].map(unlogged));
+    let end = size - circumstances.tail;
+    share_out(&mut parts, head.min(end), end);
+    parts.splice(..0, [tools_end, system_end, head].map(unlogged));
+    cut_at_mark(&mut parts[HEAD - 1..], 0, request, &circumstances);
     make_ordered(&mut parts);
     Step { request, circumstances, kept: 0, squeezed_to: None, added: parts, growth: size }
 }
@@ -92,10 +93,6 @@ fn later<'a>(
     }
     let reply = &reply[..keep.saturating_sub(held).min(reply.len())];
     let mut added = parts(reply, &request.input, held.min(keep));
-    if request.input.is_empty() {
-        let blocks = held.min(keep) + reply.len();
-        added.push(Part { block: None, role: Role::User, blocks, end: 0 });
-    }
 
     let size = request.usage.prompt();
     let mut start = prompt.last().map_or(0, |part| part.end);
@@ -105,7 +102,8 @@ fn later<'a>(
         prompt.iter_mut().for_each(|part| part.end = squeeze.apply(part.end));
         start
     });
-    share_out(&mut added, start, request);
+    share_out(&mut added, start, size - circumstances.tail);
+    cut_at_mark(&mut added, start, request, &circumstances);
     Step { request, circumstances, kept: prompt.len(), squeezed_to, added, growth: size - start }
 }
 
@@ -144,37 +142,39 @@ fn parts<'a>(reply: &'a [Block], input: &'a [Block], blocks_before: usize) -> Ve
             end: tokens::bytes(block),
         }
     };
-    reply.iter().chain(input).enumerate().map(part).collect()
+    // Every request adds something, even where the log has lost it.
+    let blocks = blocks_before + reply.len();
+    let unlogged =
+        input.is_empty().then_some(Part { block: None, role: Role::User, blocks, end: 0 });
+    reply.iter().chain(input).enumerate().map(part).chain(unlogged).collect()
 }
 
 fn bytes(parts: &[Part]) -> u64 {
     parts.iter().map(|part| part.end).sum()
 }
 
-/// Turns sizes in bytes into ends in tokens, so that one part ends exactly at the last mark.
-fn share_out(parts: &mut [Part], start: u64, request: &Request) {
-    let end = cached_end(request).max(start);
+/// Turns sizes in bytes into ends in tokens.
+fn share_out(parts: &mut [Part], start: u64, end: u64) {
     let total = (bytes(parts) + parts.len() as u64) as f64;
     let mut so_far = 0;
     for part in parts.iter_mut() {
         so_far += part.end + 1;
-        let share = ((end - start) as f64 * (so_far as f64 / total)) as u64;
-        part.end = start.saturating_add(share).min(end);
+        let share = (end.saturating_sub(start) as f64 * (so_far as f64 / total)) as u64;
+        part.end = start.saturating_add(share).min(end.max(start));
     }
-    let Some((last, earlier)) = parts.split_last_mut() else { return };
-    last.end = end;
+    parts.last_mut().into_iter().for_each(|last| last.end = end.max(start));
+}
+
+/// Makes one part end exactly at the request's last mark, if that lies among them.
+fn cut_at_mark(parts: &mut [Part], start: u64, request: &Request, circumstances: &Circumstances) {
     let mark = request.usage.prompt() - request.usage.input;
-    if (start..end).contains(&mark) && request.usage.cache_write() > 0 {
+    let Some((last, earlier)) = parts.split_last_mut() else { return };
+    if circumstances.rules.regime != Regime::BestEffort && (start.max(1)..last.end).contains(&mark)
+    {
         let nearest = earlier.iter_mut().min_by_key(|part| part.end.abs_diff(mark));
         nearest.into_iter().for_each(|part| part.end = mark);
     }
-}
-
-/// Where a prompt's last block ends.
-fn cached_end(request: &Request) -> u64 {
-    let usage = &request.usage;
-    let is_framing = usage.input <= FRAMING_TAIL && usage.input < usage.prompt();
-    usage.prompt() - if is_framing { usage.input } else { 0 }
+    make_ordered(parts);
 }
 
 fn make_ordered(parts: &mut [Part]) {

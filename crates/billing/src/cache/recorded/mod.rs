@@ -14,7 +14,7 @@ mod walk;
 
 use poundwise_trace::{Thread, Usage};
 
-use crate::Prices;
+use crate::{Prices, Regime};
 pub(super) use circumstances::Circumstances;
 use layout::Step;
 pub use prefix::Slot;
@@ -34,6 +34,11 @@ impl<'a> Timeline<'a> {
         let steps = layout::steps(thread, prices);
         let facts = walk::observe(&steps);
         Self { steps, facts }
+    }
+
+    /// The regime that the first request's usage fits. It is best-effort if the log hides writes.
+    pub fn regime(&self) -> Option<Regime> {
+        Some(self.steps.first()?.circumstances.rules.regime)
     }
 
     /// Each request's prompt as the model alone would bill it: from prompt sizes, uncached tails,

@@ -71,7 +71,7 @@ impl<'a> Prefix<'a> {
         first_new
     }
 
-    /// Shrinks the slots but keeps their keys, since the log does not show what was dropped.
+    /// Shrinks the slots evenly, since the log does not show what was dropped.
     fn squeeze(&mut self, squeeze: &Squeeze) {
         self.settle(0);
         let mut shift = 0.0;

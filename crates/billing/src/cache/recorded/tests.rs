@@ -108,6 +108,18 @@ fn extended_retention_rescues_part_of_a_best_effort_miss() {
 }
 
 #[test]
+fn a_note_that_ends_every_prompt_gains_nothing_from_a_mark() {
+    let mut thread = claude(&[(0, 0, 10_000), (1, 10_000, 1000), (2, 11_000, 500)]);
+    thread.requests.iter_mut().for_each(|request| request.usage.input = 800);
+    let timeline = Timeline::of(&thread, &Prices::bundled());
+    let mut walk = Walk::new(&timeline, None);
+    for request in &thread.requests {
+        let newest = walk.advance().end - 1;
+        assert_eq!(walk.bill(Some(&[newest])), request.usage);
+    }
+}
+
+#[test]
 fn the_prediction_uses_no_read_but_the_first() {
     let thread = claude(&[(0, 8000, 2000), (1, 0, 11_000), (9, 11_000, 500)]);
     let predicted = Timeline::of(&thread, &Prices::bundled()).predicted();

@@ -123,6 +123,12 @@ impl<'t, 'a> Walk<'t, 'a> {
             Some(Cause::ToolsChanged | Cause::SystemChanged | Cause::EffortChanged) => {
                 Some(self.prefix.recorded_end(SYSTEM))
             }
+            // Older models drop their thinking when the user speaks, and with it the last turn's cache.
+            Some(Cause::HistoryEdited) if step.squeezed_to.is_some() => {
+                let is_user = |slot: &Slot| matches!(slot.block, Some(Block::User { .. }));
+                let turn = self.prefix.slots[..first_new].iter().rposition(is_user);
+                Some(self.prefix.recorded_end(turn.unwrap_or(SYSTEM)))
+            }
             _ => None,
         };
         intact.into_iter().for_each(|offset| self.prefix.change_after(offset));

@@ -1,0 +1,5 @@
+//! Replay against runs that were really made under each variant, and properties of all runs.
+
+mod levers;
+mod properties;
+mod runs;
