@@ -42,6 +42,10 @@ def strangers() -> list[str]:
     return found
 
 
+def size_of(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
 def lines_of(journal: Path, event: str) -> list[str]:
     lines = journal.read_text(errors="replace").splitlines() if journal.exists() else []
     return [line for line in lines if f'"event":"{event}"' in line and line.endswith("}}")]
@@ -56,16 +60,16 @@ def suite(folder: Path, repeats: int) -> list[str]:
 
 
 def random_kills(folder: Path) -> None:
-    command, out = suite(folder, repeats=KILLS), folder / "out"
+    command, out = suite(folder, repeats=KILLS + 5), folder / "out"
     subprocess.run([*command[:-1], str(folder / "calm")], stdout=QUIET, stderr=QUIET, check=True)
     chance, journal, seen = random.Random(1), out / "journal.jsonl", b""
     for kill in range(KILLS):
         run = subprocess.Popen(command, stdout=QUIET, stderr=QUIET)
         # Most kills wait for the run to get going, and then fall at any point in a trial.
-        if kill % 5:
+        if kill % 5 != 2:
             grown = len(seen) + chance.randrange(2500, 8000)
-            wait_until(lambda: journal.stat().st_size > grown, "the run works")  # noqa: B023
-        time.sleep(chance.uniform(0, 0.03) if kill else 0.5)
+            wait_until(lambda: size_of(journal) > grown, "the run works")  # noqa: B023
+        time.sleep(chance.uniform(0, 0.03))
         run.send_signal(signal.SIGINT if kill % 10 == 9 else signal.SIGKILL)
         if run.wait() not in (-signal.SIGKILL, 3) or not journal.read_bytes().startswith(seen):
             raise SystemExit(f"FAILED: kill {kill} ended with {run.returncode}, or lost lines")
@@ -96,7 +100,9 @@ def full_disks(folder: Path) -> None:
         again, env = [*command[:-1], str(out)], os.environ | {"TMPDIR": str(temporary)}
         run = subprocess.Popen(again, env=env, stdout=QUIET, stderr=subprocess.PIPE, text=True)
         wait_until(lambda: lines_of(out / "journal.jsonl", "finished"), "a trial ends")  # noqa: B023
+        run.send_signal(signal.SIGSTOP)
         subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=64k"], stderr=QUIET)
+        run.send_signal(signal.SIGCONT)
         said = run.communicate()[1]
         check(run.returncode == 3 and "resume" in said, f"a full disk of {what} stops the run")
         (disk / "filler").unlink()
@@ -150,7 +156,7 @@ def in_containers(folder: Path) -> None:
 
 if __name__ == "__main__":
     scratch = Path(sys.argv[1])
-    (scratch / "tmp").mkdir()
+    (scratch / "tmp").mkdir(parents=True)
     os.environ["TMPDIR"] = str(scratch / "tmp")
     for scenario in sys.argv[2:]:
         globals()[scenario](scratch / scenario)

@@ -71,13 +71,15 @@ pub fn copy_entry(from: &Path, to: &Path) -> io::Result<()> {
     }
 }
 
-/// Whether a folder's disk has too little room left for a failure there to mean anything.
-pub fn is_nearly_full(folder: &Path) -> bool {
+/// Whether a folder's disk has this many bytes free, as far as the system tells.
+pub fn has_room(folder: &Path, bytes: u64) -> bool {
     #[cfg(unix)]
     if let Ok(disk) = rustix::fs::statvfs(folder) {
-        return disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 20;
+        return disk.f_blocks == 0 || disk.f_bavail.saturating_mul(disk.f_frsize) >= bytes;
     }
-    !folder.exists()
+    #[cfg(not(unix))]
+    let _ = (folder, bytes);
+    true
 }
 
 /// A name as part of a file's name. One that had to change gets a hash, so that no two collide.

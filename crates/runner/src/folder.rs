@@ -15,6 +15,9 @@ use crate::{Error, Manifest, Setup, Slot, Summary, files};
 
 pub(crate) const JOURNAL: &str = "journal.jsonl";
 
+/// The part of the reserve that traces and logs must leave to the journal.
+const ROOM_FOR_LINES: u64 = 256 << 10;
+
 /// How many changes are listed when a folder can't be resumed.
 const LISTED_CHANGES: usize = 8;
 
@@ -111,8 +114,14 @@ impl Folder {
             fs::create_dir_all(path.parent().unwrap_or(&path))
                 .and_then(|()| files::replace(&path, self.durable, &content))
         };
-        // The reserve is for the journal's lines, so a file that did not fit is not tried again.
-        write().inspect_err(|cause| self.journal.make_room(cause)).is_ok()
+        let Err(cause) = write() else { return true };
+        self.journal.make_room(&cause);
+        // The journal's lines come first: they are what keeps a trial from being paid for twice.
+        let fits = write().is_ok() && files::has_room(&self.path, ROOM_FOR_LINES);
+        if !fits {
+            let _ = fs::remove_file(&path);
+        }
+        fits
     }
 
     /// Writes `run.json` and `trials.csv`.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use poundwise_compare::{Comparison, Options};
 use poundwise_metrics::{Outcome, Trial};
-use poundwise_present::number::{counted, usd};
+use poundwise_present::number::{self, counted, usd};
 use poundwise_trace::Evidence;
 
 use crate::folder::JOURNAL;
@@ -85,7 +85,7 @@ impl Summary {
             |wanted| self.trials.iter().filter(|trial| trial.outcome == Some(wanted)).count();
         let (errors, unfinished) = (count(Outcome::InfraError), count(Outcome::Unfinished));
         let finished = self.trials.len() - errors - unfinished;
-        let mut text = format!("{finished} of {} finished", counted(self.trials.len(), "trial"));
+        let mut text = format!("{} of {} finished", number::count(finished as f64), counted(self.trials.len(), "trial"));
         text += &match self.manifest.info.evidence {
             Evidence::Playback => ", at no cost.".to_owned(),
             _ if self.manifest.prices.is_empty() => ", on a model with no price.".to_owned(),

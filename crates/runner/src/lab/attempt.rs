@@ -21,6 +21,9 @@ use crate::{Slot, files};
 /// An agent's time where neither the experiment nor the task gives one.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(3600);
 
+/// With fewer bytes than this free, a failure may be the disk's and not the agent's.
+const LEAST_ROOM: u64 = 1 << 20;
+
 /// Writes standard input to a file. Done in the sandbox, it can't follow a link out of it.
 const WRITE_FILE: &str = r#"f=$0; case $f in "~/"*) f=$HOME/${f#??} ;; *) f=./$f ;; esac
 mkdir -p "${f%/*}" && cat >"$f""#;
@@ -67,7 +70,7 @@ impl Lab {
         let ending = bench.run(slot).await.unwrap_or_else(|ending| ending);
         let Bench { folder, mut attempt, .. } = bench;
         let disk_is_full =
-            ending != Ending::Passed && files::is_nearly_full(keep.unwrap_or(self.scratch.path()));
+            ending != Ending::Passed && !files::has_room(keep.unwrap_or(self.scratch.path()), LEAST_ROOM);
         attempt.ending = match ending {
             _ if disk_is_full => Ending::Halted(Stop::Storage(format!(
                 "the disk that holds {} is full",

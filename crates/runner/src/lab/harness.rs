@@ -86,7 +86,7 @@ impl Harness {
     /// A hash of the files that no commit stands for. What a build makes in place is left out.
     pub fn content_hash(&self) -> String {
         let paths = match self.source {
-            Source::Folder => own_files(&self.folder).collect(),
+            Source::Folder => own_files(&self.folder),
             Source::Named if self.build.is_empty() => self.named_files(&self.folder),
             _ => Vec::new(),
         };
@@ -139,7 +139,7 @@ impl Harness {
                     format_args!("can't check out {commit}: {}", cause.message()),
                 )
             }),
-            Source::Folder => own_files(&self.folder).try_for_each(|path| {
+            Source::Folder => own_files(&self.folder).into_iter().try_for_each(|path| {
                 let target = copy.join(path.strip_prefix(&self.folder).unwrap_or(&path));
                 files::copy_entry(&path, &target).map_err(Error::at(&path))
             }),
@@ -238,12 +238,12 @@ fn is_secret(path: &Path) -> bool {
     is_task || path.join(JOURNAL).exists() || path.ends_with(".git") || path.ends_with(".env")
 }
 
-fn own_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+fn own_files(folder: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
     entries
         .filter_entry(|entry| !is_secret(entry.path()))
         .flatten()
-        .map(walkdir::DirEntry::into_path)
+        .map(walkdir::DirEntry::into_path).collect()
 }
 
 fn remove_tasks(copy: &Path) {
