@@ -161,7 +161,10 @@ def go() -> Runs:
         cases = (f'func Test_{case}(t *testing.T) {{ t.Log("checked") }}' for case in CASES[:6])
         write(f"{topic}/{topic}_test.go", f"package {topic}", 'import "testing"', *cases)
     yield "pass", "go test -v ./..."
-    failing = 'func TestPlanted(t *testing.T) { t.Parallel(); t.Log("total is 2"); t.Run("sub", func(t *testing.T) { t.Errorf("want 3") }) }'
+    failing = (
+        'func TestPlanted(t *testing.T) { t.Parallel(); t.Log("total is 2"); '
+        't.Run("sub", func(t *testing.T) { t.Errorf("want 3") }) }'
+    )
     write("router/planted_test.go", "package router", 'import "testing"', failing)
     write(
         "stock/crash_test.go",
@@ -214,7 +217,8 @@ def maven() -> Runs:
     yield "pass", "mvn -B -o -Dmaven.repo.local=repo test"
     write(
         "src/test/java/PlantedTest.java",
-        "public class PlantedTest { @org.junit.Test public void fails() { org.junit.Assert.assertEquals(2, 3); } }",
+        "public class PlantedTest { @org.junit.Test public void fails() "
+        "{ org.junit.Assert.assertEquals(2, 3); } }",
     )
     yield "fail", "mvn -B -o -Dmaven.repo.local=repo -DtrimStackTrace test"
 

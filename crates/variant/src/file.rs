@@ -85,9 +85,8 @@ fn read_into(
         ));
     }
     if let Some(file) = file {
-        // Editors add a final line break, and on Windows carriage returns, that no prompt has.
-        let saved = read_text(&folder.join(file))?.replace("\r\n", "\n");
-        *text = Some(saved.trim_end_matches('\n').into());
+        // Editors add a final line break that no prompt has.
+        *text = Some(read_text(&folder.join(file))?.trim_end_matches('\n').into());
     }
     Ok(())
 }
@@ -103,6 +102,7 @@ fn check_destination(destination: &str) -> Result<(), Error> {
 }
 
 /// The text of a settings or prompt file: UTF-8, or the encoding that its byte order mark names.
+/// Windows line ends become plain ones, which a multi-line string would otherwise keep.
 pub fn read_text(path: &Path) -> Result<String, Error> {
     let refuse = |cause| Error::Read { path: path.into(), cause };
     let mut bytes = Vec::new();
@@ -113,7 +113,7 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
         return Err(refuse(io::Error::other("it is larger than the limit of 16 MiB")));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
+        (text, _, false) => Ok(text.replace("\r\n", "\n")),
         _ => Err(refuse(io::Error::other("it is not UTF-8 text; save it as UTF-8"))),
     }
 }

@@ -147,19 +147,27 @@ fn pieces<'a>(kind: ToolKind, key: &str, text: &'a str) -> impl Iterator<Item = 
         _ => Some(Use::Named),
     };
     let mut in_document = false;
-    text.lines().filter_map(move |line| {
+    text.lines().filter(move |_| used.is_some()).flat_map(move |line| {
         let used = match line.as_bytes().first() {
-            Some(b' ' | b'-') if is_patch => Use::Matched,
-            Some(b'*') if is_patch => Use::Named,
-            _ if is_patch || in_document => Use::Written,
-            _ if is_shell && (line.contains("grep ") || line.contains("rg ")) => {
-                used.and(Some(Use::Sought))?
-            }
-            _ => used?,
+            Some(b' ' | b'-') if is_patch => Some(Use::Matched),
+            Some(b'*') if is_patch => Some(Use::Named),
+            _ if is_patch || in_document => Some(Use::Written),
+            _ => used,
         };
+        let pattern = (is_shell && used == Some(Use::Named)).then(|| grep_pattern(line)).flatten();
         in_document |= is_shell && line.contains("<<");
-        Some((used, line))
+        used.map(|used| (used, line))
+            .into_iter()
+            .chain(pattern.map(|pattern| (Use::Sought, pattern)))
     })
+}
+
+/// The first quoted text after `grep` or `rg`. Parsing every command would cost more than the rest
+/// of the rule together, and a wrong guess only compares a few more words.
+fn grep_pattern(line: &str) -> Option<&str> {
+    let arguments = &line[line.find("grep ").or_else(|| line.find("rg "))?..];
+    let (quote, rest) = arguments[arguments.find(['"', '\''])?..].split_at(1);
+    rest.split(quote).next()
 }
 
 /// A name that nobody would guess: it has an inner underscore or capital, or mixes in digits.

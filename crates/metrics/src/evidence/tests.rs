@@ -38,6 +38,7 @@ const OUTPUT: &str =
 fn each_kind_of_evidence_is_found() {
     for (later, kind, text) in [
         (("view", json!({"path": "/repo/src/tax.rs"}), ""), Kind::Path, "tax.rs"),
+        (run("grep -r 'rate was found' .", ""), Kind::Quote, "rate was found"),
         (run("cargo test rounds_up", ""), Kind::Identifier, "rounds_up"),
         (("search", json!({"pattern": "no rate was"}), ""), Kind::Quote, "no rate was"),
         (

@@ -6,8 +6,9 @@ use poundwise_trace::shell::{self, Command, Script};
 use poundwise_trace::{ToolCall, ToolKind, ToolResult};
 
 use super::fetch::{Change, Fetch, joined};
-use super::programs::{Purpose, SEARCHERS, purpose};
+use super::programs::{Purpose, READING_VERBS, VIEWERS, purpose};
 use super::search::Search;
+use super::viewing::viewed;
 
 /// What a result says when the tool never gave its answer.
 const NO_ANSWER: &[&str] = &[
@@ -26,7 +27,8 @@ const NO_ANSWER: &[&str] = &[
 ];
 const STILL_RUNNING: &[&str] =
     &["Process running with session ID", "running in background", "Started job "];
-const READING_VERBS: &[&str] = &["get", "list", "search", "read", "view", "find", "fetch"];
+/// What a lever or an agent leaves in output that it shortened.
+const CUT_MARKS: &[&str] = &["Full output", "tokens truncated", "<elided_chars>"];
 
 #[derive(Debug, Default)]
 pub(super) struct Action {
@@ -44,37 +46,23 @@ impl Action {
         let mut action = Self::default();
         let text =
             result.map_or("", |result| result.before_lever.as_deref().unwrap_or(&result.text));
-        let last_line = |start: u64| {
-            start.saturating_add(memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64 + 1)
-        };
         match call.kind {
             ToolKind::Read => {
-                let lines = shell::viewed_lines(call);
-                let lines = lines.start..lines.end.min(last_line(lines.start));
-                call.path().into_iter().for_each(|path| {
-                    action.fetch(Fetch::Read { path: joined("", path), lines: lines.clone() })
-                });
+                if let Some(path) = call.path() {
+                    let lines = within_output(shell::viewed_lines(call), text);
+                    action.fetch(Fetch::Read { path: joined("", path), lines });
+                }
             }
             ToolKind::Search => action.fetch(Fetch::Search(Search::of_call(call))),
-            ToolKind::Shell => action.run(call, command.and_then(Script::parse), last_line),
+            ToolKind::Shell => action.run(call, command.and_then(Script::parse), text),
             ToolKind::Edit => action.edit(call, result),
             ToolKind::Mcp => action.ask_server(call),
+            ToolKind::Job if is_only_waiting(call) => action.changes.push(Change::Products),
             ToolKind::Job | ToolKind::Subagent => action.changes.push(Change::Anything),
             ToolKind::ToolSearch | ToolKind::Other => {}
         }
-        let start = &text[..text.floor_char_boundary(300)];
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| start.contains(phrase));
-        let has_failed = result.is_none_or(|result| {
-            result.is_error || result.exit_code().is_some_and(|code| code != 0)
-        });
-        let in_background = ["background", "run_in_background", "isBackground"]
-            .iter()
-            .any(|key| call.arguments[key] == true);
-        action.starts_a_job |=
-            call.kind == ToolKind::Shell && (in_background || says(STILL_RUNNING));
-        if action.starts_a_job
-            || (has_failed && (call.kind != ToolKind::Shell || result.is_none() || says(NO_ANSWER)))
-        {
+        action.starts_a_job |= call.kind == ToolKind::Shell && is_left_running(call, text);
+        if action.starts_a_job || result.is_none_or(|result| gave_no_answer(call, result)) {
             action.fetches.clear();
         }
         action
@@ -117,10 +105,15 @@ impl Action {
         }
         let arguments = vec![call.arguments.to_string()];
         let command = Command { program: call.name.clone(), arguments, ..Command::default() };
-        self.fetch(Fetch::Run { folder: String::new(), command, is_check: false });
+        self.fetch(Fetch::Run {
+            folder: String::new(),
+            command,
+            part: Vec::new(),
+            is_check: false,
+        });
     }
 
-    fn run(&mut self, call: &ToolCall, script: Option<Script>, last_line: impl Fn(u64) -> u64) {
+    fn run(&mut self, call: &ToolCall, script: Option<Script>, output: &str) {
         let Some(script) = script else { return self.changes.push(Change::Anything) };
         self.starts_a_job = script.has_background;
         let mut folder = joined("", call.text_argument(&["workdir", "cwd"]).unwrap_or_default());
@@ -130,34 +123,29 @@ impl Action {
                 folder = joined(&folder, first.arguments.first().map_or("~", String::as_str));
             }
             pipeline.iter().for_each(|command| self.note_changes(command, &folder));
-            let is_read = purpose(first) == Purpose::Look && !script.is_intricate;
-            let search = (is_read && SEARCHERS.contains(&first.program.as_str()))
-                .then(|| Search::of_command(first, &folder));
-            if matches!(
-                purpose(first),
-                Purpose::Silent | Purpose::Poll | Purpose::Record | Purpose::Change
-            ) {
-                continue;
-            } else if let Some((paths, lines)) = viewed(pipeline).filter(|_| is_read) {
-                // An open end is the file's, which the size of the output gives away.
-                let end = if lines.end == u64::MAX { last_line(lines.start) } else { lines.end };
-                paths.iter().for_each(|path| {
-                    self.fetch(Fetch::Read { path: joined(&folder, path), lines: lines.start..end })
-                });
-            } else if let Some(search) = search.flatten() {
-                self.fetch(Fetch::Search(search));
-            } else {
-                let is_check = purpose(first) == Purpose::Check;
-                let mut command = Command { writes: Vec::new(), ..first.clone() };
-                // Another filter on a file or a listing asks for another part of it.
-                if purpose(first) == Purpose::Look {
-                    let filters = pipeline[1..].iter().filter(|filter| filter.program != "head");
-                    command
-                        .arguments
-                        .extend(filters.flat_map(|filter| filter.arguments.iter().cloned()));
+            match purpose(first) {
+                Purpose::Look if !script.is_intricate => self.look(pipeline, &folder, output),
+                Purpose::Look | Purpose::Check | Purpose::Unknown => {
+                    self.fetch(run_of(pipeline, &folder))
                 }
-                self.fetch(Fetch::Run { folder: folder.clone(), command, is_check });
+                Purpose::Silent | Purpose::Poll | Purpose::Record | Purpose::Change => {}
             }
+        }
+        // Some agents keep one shell, in which later commands would start elsewhere.
+        if script.commands.last().is_some_and(|last| last.program == "cd") {
+            self.changes.push(Change::Anything);
+        }
+    }
+
+    fn look(&mut self, pipeline: &[Command], folder: &str, output: &str) {
+        if let Some((paths, lines)) = viewed(pipeline) {
+            let lines = within_output(lines, output);
+            for path in paths {
+                self.fetch(Fetch::Read { path: joined(folder, path), lines: lines.clone() });
+            }
+        } else {
+            let search = Search::of_pipeline(pipeline, folder).map(Fetch::Search);
+            self.fetch(search.unwrap_or_else(|| run_of(pipeline, folder)));
         }
     }
 
@@ -166,7 +154,9 @@ impl Action {
         self.is_more_than_a_fetch |=
             matches!(purpose, Purpose::Poll | Purpose::Record | Purpose::Change)
                 || (purpose != Purpose::Check && !command.writes.is_empty());
-        self.changes.extend(command.writes.iter().map(|path| Change::File(joined(folder, path))));
+        let copies = if command.program == "tee" { command.operands(&[]) } else { Vec::new() };
+        let written = command.writes.iter().map(String::as_str).chain(copies);
+        self.changes.extend(written.map(|path| Change::File(joined(folder, path))));
         self.changes.extend(match purpose {
             Purpose::Silent | Purpose::Look | Purpose::Poll => None,
             Purpose::Check => Some(Change::Products),
@@ -176,43 +166,61 @@ impl Action {
     }
 }
 
-/// The files and lines that a pipeline such as `nl -ba FILE | sed -n 10,20p` shows.
-fn viewed(pipeline: &[Command]) -> Option<(Vec<&str>, Range<u64>)> {
-    let mut lines = 1..u64::MAX;
-    let mut paths = Vec::new();
-    for command in pipeline {
-        let (files, part) = selection(command)?;
-        let offset = lines.start - 1;
-        lines = part.start.saturating_add(offset)..part.end.saturating_add(offset).min(lines.end);
-        paths.extend(files);
+fn run_of(pipeline: &[Command], folder: &str) -> Fetch {
+    let (first, filters) = (&pipeline[0], &pipeline[1..]);
+    let picking = filters.iter().filter(|filter| picks_a_part(first, filter));
+    let mut command = Command { writes: Vec::new(), ..first.clone() };
+    // This option of `gh` is a filter on the same answer.
+    if let Some(option) = command.arguments.iter().position(|word| word == "--jq") {
+        command.arguments.drain(option..command.arguments.len().min(option + 2));
     }
-    (!paths.is_empty() && !lines.is_empty()).then_some((paths, lines))
+    Fetch::Run {
+        folder: folder.into(),
+        command,
+        part: picking.flat_map(|filter| filter.arguments.iter().cloned()).collect(),
+        is_check: purpose(first) == Purpose::Check,
+    }
 }
 
-fn selection(command: &Command) -> Option<(Vec<&str>, Range<u64>)> {
-    let count = || {
-        command
-            .arguments
-            .iter()
-            .find_map(|word| word.trim_start_matches(['-', 'n']).parse::<u64>().ok())
-    };
-    match command.program.as_str() {
-        "cat" | "nl" | "bat" => Some((command.operands(&["-b", "-w", "-s"]), 1..u64::MAX)),
-        "head" if !command.has_option(&["-c"]) => {
-            Some((command.operands(&["-n"]), 1..count().unwrap_or(10).saturating_add(1)))
-        }
-        "tail" if command.arguments.iter().any(|word| word.contains('+')) => {
-            Some((command.operands(&["-n"]), count()?.max(1)..u64::MAX))
-        }
-        "sed" if command.has_option(&["-n"]) => {
-            let operands = command.operands(&[]);
-            let (script, files) = operands.split_first()?;
-            let range = script.strip_suffix('p')?;
-            let (first, last) = range.split_once(',').unwrap_or((range, range));
-            let end =
-                if last == "$" { u64::MAX } else { last.parse::<u64>().ok()?.saturating_add(1) };
-            Some((files.to_vec(), first.parse::<u64>().ok()?.max(1)..end))
-        }
-        _ => None,
+/// Waiting for a command changes no more than starting it did. Typing into it, or an agent, may.
+fn is_only_waiting(call: &ToolCall) -> bool {
+    let name = call.name.to_lowercase();
+    !name.contains("agent")
+        && !name.contains("task")
+        && call.text_argument(&["chars"]).is_none_or(str::is_empty)
+}
+
+fn is_left_running(call: &ToolCall, output: &str) -> bool {
+    let is_asked = ["background", "run_in_background", "isBackground"]
+        .iter()
+        .any(|key| call.arguments[key] == true);
+    is_asked || starts_by_saying(output, STILL_RUNNING)
+}
+
+/// A command that fails has usually still answered, as a failing test has.
+fn gave_no_answer(call: &ToolCall, result: &ToolResult) -> bool {
+    if call.kind != ToolKind::Shell {
+        return result.is_error;
     }
+    starts_by_saying(&result.text, NO_ANSWER) && (result.is_error || result.exit_code() != Some(0))
+}
+
+fn starts_by_saying(output: &str, phrases: &[&str]) -> bool {
+    let start = &output[..output.floor_char_boundary(300)];
+    phrases.iter().any(|phrase| start.contains(phrase))
+}
+
+/// Whether this filter picks one part of the output, so that another such filter asks for another.
+fn picks_a_part(source: &Command, filter: &Command) -> bool {
+    filter.program == "sed"
+        || (VIEWERS.contains(&source.program.as_str()) && filter.program != "head")
+}
+
+/// The lines asked for, without those past the end of the file, which the output's size gives away.
+fn within_output(lines: Range<u64>, output: &str) -> Range<u64> {
+    if CUT_MARKS.iter().any(|mark| output.contains(mark)) {
+        return lines;
+    }
+    let count = memchr::memchr_iter(b'\n', output.as_bytes()).count() as u64 + 1;
+    lines.start..lines.end.min(lines.start.saturating_add(count))
 }

@@ -14,8 +14,8 @@ pub(super) enum Fetch {
     Read { path: String, lines: Range<u64> },
     /// Lines that match a pattern.
     Search(Search),
-    /// What any other command or tool prints.
-    Run { folder: String, command: Command, is_check: bool },
+    /// What any other command or tool prints, or the part of it that these filter arguments pick.
+    Run { folder: String, command: Command, part: Vec<String>, is_check: bool },
 }
 
 /// What a call may have changed.
@@ -39,6 +39,7 @@ impl Fetch {
             (Self::Read { .. }, Change::Products) => self.reads_a_log(),
             (Self::Search(search), Change::File(changed)) => search.may_cover(changed),
             (Self::Read { .. } | Self::Search(_), _) => false,
+            (Self::Run { command, .. }, Change::Products) if command.program == "git" => false,
             (Self::Run { is_check, .. }, Change::Products | Change::Records) => !is_check,
             (Self::Run { .. }, Change::File(_)) => true,
         }
@@ -64,7 +65,11 @@ impl Fetch {
                 lines.start < seen.end && seen.start < lines.end && is_same_file(path, earlier)
             }
             (Self::Search(search), Self::Search(earlier)) => search.is_within(earlier),
-            _ => self == before,
+            (
+                Self::Run { folder, command, part, .. },
+                Self::Run { folder: place, command: earlier, part: seen, .. },
+            ) => command == earlier && folder == place && (seen.is_empty() || seen == part),
+            _ => false,
         }
     }
 }

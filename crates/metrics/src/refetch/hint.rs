@@ -34,7 +34,11 @@ impl<'a> Hint<'a> {
         };
         let mut parts = text.split(['&', ';', '\n']).map(str::trim_start);
         let first = parts.find(|part| !part.is_empty() && !is_preamble(part))?;
-        let words = first.split(['|', '>', '<']).next()?.split([' ', '"', '\'']);
+        let words = first
+            .split(['|', '>', '<'])
+            .next()?
+            .split([' ', '"', '\''])
+            .take_while(|word| *word != "--jq");
         let mut words: Vec<&str> =
             words.filter(|word| word.contains(char::is_alphabetic)).collect();
         let program = *words.first()?;

@@ -9,6 +9,7 @@ mod fetch;
 mod hint;
 mod programs;
 mod search;
+mod viewing;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -77,10 +78,18 @@ struct Step<'a> {
 /// Every refetch in a thread, in order.
 pub fn find(thread: &Thread) -> Vec<Refetch> {
     let steps = steps(thread);
+    let mut saved = Vec::<(&str, &Step)>::new();
     let refetches = steps.iter().enumerate().filter_map(|(index, step)| {
         let window = index.saturating_sub(WINDOW);
-        let (kind, earlier) = if shell::opens_saved_original(step.call) {
-            (Kind::Original, step.source_of_original(&steps[window..index]))
+        let announced = saved
+            .iter()
+            .rev()
+            .take(WINDOW)
+            .find(|(path, _)| step.names(path))
+            .map(|(_, source)| *source);
+        saved.extend(step.saved_to().map(|path| (path, step)));
+        let (kind, earlier) = if announced.is_some() || shell::opens_saved_original(step.call) {
+            (Kind::Original, announced.or_else(|| step.source_of_original(&steps[window..index])))
         } else {
             let (kind, earlier) = step.repeats(&steps[window.max(step.turn_start)..index])?;
             (kind, Some(earlier))
@@ -140,6 +149,22 @@ impl<'a> Step<'a> {
             .or_else(pattern)
             .or_else(|| self.call.path())
             .unwrap_or(&self.call.name)
+    }
+
+    /// Where the agent says that it put this call's output, in place of showing it.
+    fn saved_to(&self) -> Option<&'a str> {
+        let text = &self.result?.text;
+        let first_lines = &text[..text.floor_char_boundary(300)];
+        let start = ["utput has been saved to ", "utput saved to: "]
+            .iter()
+            .find_map(|phrase| Some(first_lines.find(phrase)? + phrase.len()))?;
+        let path = text[start..].split_whitespace().next()?.trim_end_matches('.');
+        (path.contains('/') && self.call.kind != ToolKind::Read).then_some(path)
+    }
+
+    fn names(&self, path: &str) -> bool {
+        let named = self.command.as_deref().or_else(|| self.call.path());
+        self.call.kind != ToolKind::Edit && named.is_some_and(|text| text.contains(path))
     }
 
     fn source_of_original<'s>(&self, earlier: &'s [Self]) -> Option<&'s Self> {
@@ -209,5 +234,7 @@ impl<'a> Step<'a> {
     }
 }
 
+#[cfg(test)]
+mod accuracy;
 #[cfg(test)]
 mod tests;

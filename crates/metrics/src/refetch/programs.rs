@@ -6,7 +6,8 @@ pub(super) const VIEWERS: [&str; 6] = ["cat", "sed", "head", "tail", "nl", "bat"
 pub(super) const SEARCHERS: [&str; 3] = ["grep", "rg", "egrep"];
 
 /// Programs that print nothing worth fetching and change no file.
-const SILENT: &[&str] = &["", "cd", "echo", "printf", "true", "false", "set", "exit", "test", ":"];
+const SILENT: &[&str] =
+    &["", "cd", "echo", "printf", "true", "false", "set", "exit", "test", "tee", ":"];
 const LOOKERS: &[&str] = &[
     "ls",
     "find",
@@ -63,7 +64,6 @@ const CHANGERS: &[&str] = &[
     "pkill",
     "patch",
     "apply_patch",
-    "tee",
     "sleep",
     "wait",
     "watch",
@@ -149,6 +149,9 @@ const GIT_CHANGES: &[&str] = &[
     "revert",
     "clean",
 ];
+/// A subcommand or an MCP tool with one of these in its name is taken to only read.
+pub(super) const READING_VERBS: &[&str] =
+    &["get", "list", "search", "read", "view", "find", "show", "fetch"];
 /// These move refs and the index, and leave the working files alone.
 const GIT_RECORDS: &[&str] =
     &["add", "commit", "push", "fetch", "tag", "branch", "remote", "config"];
@@ -197,6 +200,10 @@ pub(super) fn purpose(command: &Command) -> Purpose {
         "find" if has(&["-delete", "rm", "mv", "sed"]) => Purpose::Change,
         "curl" if command.has_option(&["-X", "-d", "-o", "-O", "--data"]) => Purpose::Change,
         "curl" => Purpose::Poll,
+        "gofmt" if !command.has_option(&["-w"]) => Purpose::Check,
+        "python" | "python3" | "node" if command.is_piped && command.has_option(&["-c", "-e"]) => {
+            Purpose::Look
+        }
         _ if only_changes(program, verb)
             || has(&["--fix", "--write", "fmt", "format", "install", "tidy"])
                 && !LOOKERS.contains(&program)
@@ -210,6 +217,11 @@ pub(super) fn purpose(command: &Command) -> Purpose {
         _ if has(&["--help", "--version"]) => Purpose::Look,
         _ if CHECKERS.contains(&program) || (BUILD_TOOLS.contains(&program) && checks) => {
             Purpose::Check
+        }
+        _ if !BUILD_TOOLS.contains(&program)
+            && operands.iter().take(2).any(|word| READING_VERBS.contains(word)) =>
+        {
+            Purpose::Look
         }
         _ => Purpose::Unknown,
     }

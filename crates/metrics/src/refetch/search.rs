@@ -4,6 +4,7 @@ use poundwise_trace::ToolCall;
 use poundwise_trace::shell::Command;
 
 use super::fetch::{is_same_file, joined};
+use super::programs::SEARCHERS;
 
 #[rustfmt::skip]
 const WITH_VALUE: &[&str] = &[
@@ -19,6 +20,8 @@ pub(super) struct Search {
     pub(super) scope: Vec<String>,
     /// Globs and file types that limit the scope.
     limits: Vec<String>,
+    /// The commands that the hits were piped through, apart from `head`, `tail` and `sort`.
+    filters: Vec<Command>,
     ignores_case: bool,
     shows: Shows,
 }
@@ -65,13 +68,17 @@ impl Search {
                 call.path().or(call.text_argument(&["paths"])).unwrap_or_default(),
             )],
             limits: limits.map(String::from).collect(),
+            filters: Vec::new(),
             ignores_case: arguments["-i"] == true,
             shows,
         }
     }
 
-    pub(super) fn of_command(command: &Command, folder: &str) -> Option<Self> {
-        if command.has_option(&["-v", "-L", "-f", "--files", "--invert-match"]) {
+    pub(super) fn of_pipeline(pipeline: &[Command], folder: &str) -> Option<Self> {
+        let (command, filters) = pipeline.split_first()?;
+        if !SEARCHERS.contains(&command.program.as_str())
+            || command.has_option(&["-v", "-L", "-f", "--files", "--invert-match"])
+        {
             return None;
         }
         let mut operands = command.operands(WITH_VALUE);
@@ -99,6 +106,11 @@ impl Search {
             patterns: patterns.into_iter().flat_map(alternatives).collect(),
             scope: operands.into_iter().map(|path| joined(folder, path)).collect(),
             limits: limits.into_iter().map(String::from).collect(),
+            filters: filters
+                .iter()
+                .filter(|filter| !["head", "tail", "sort"].contains(&filter.program.as_str()))
+                .cloned()
+                .collect(),
             ignores_case: command.has_option(&["-i", "--ignore-case"]),
             shows,
         })
@@ -117,6 +129,7 @@ impl Search {
         (self.shows == Shows::Paths) == (earlier.shows == Shows::Paths)
             && self.shows <= earlier.shows
             && (earlier.ignores_case || !self.ignores_case)
+            && earlier.filters.iter().all(|filter| self.filters.contains(filter))
             && self.patterns.iter().all(is_narrower)
             && self
                 .scope

@@ -58,6 +58,14 @@ fn opening_an_original_is_traced_to_the_shortened_result() {
 }
 
 #[test]
+fn a_file_that_the_agent_says_holds_the_output_is_an_original() {
+    check(
+        Some(Kind::Original),
+        &[&["make => Output has been saved to /var/spill/7.", "jq . /var/spill/7"]],
+    );
+}
+
+#[test]
 fn a_command_repeated_with_nothing_changed_counts() {
     check(
         Some(Kind::Command),
@@ -65,7 +73,8 @@ fn a_command_repeated_with_nothing_changed_counts() {
             &["cargo test", "cargo test"],
             &["cargo test 2>&1 | tail -5", VIEW, "git status", "cargo test | grep FAIL"],
             &["cd app && python repro.py", "cd app && python repro.py"],
-            &["git diff", "git  diff"],
+            &["gh api issues --jq .title", "tracker issue view 7", "gh api issues --jq .body"],
+            &["git diff", "cargo test", "git  diff | sed -n 1,9p"],
             &["rg -n total src", EDIT_OTHER, "rg -n total src"],
             &[r#"mcp__git__get_issue {"id": 1}"#, r#"mcp__git__get_issue {"id": 1}"#],
         ],
@@ -88,6 +97,9 @@ fn a_command_after_a_possible_change_does_not() {
             &["cd a && make", "cd b && make"],
             &["cargo test", "RUST_LOG=debug cargo test"],
             &["git push", "git push"],
+            &["ls", "cd src", "ls"],
+            &["git show a | sed -n 1,9p", "git show a | sed -n 10,19p"],
+            &["rg total | wc -l", "rg total"],
             &["pytest => Exit code 127\npytest: command not found", "pytest"],
         ],
     );
@@ -116,7 +128,8 @@ fn lines_read_again_count_through_any_tool() {
     check(
         Some(Kind::Read),
         &[
-            &[VIEW, VIEW],
+            &[VIEW, r#"read_job {"id": 1}"#, VIEW],
+            &["cat a.rs => 1\n<elided_chars>\n9", "sed -n 500,520p a.rs"],
             &[VIEW, EDIT_OTHER, "cargo test", "sed -n '10,20p' src/a.rs"],
             &[
                 "cd src && cat a.rs",

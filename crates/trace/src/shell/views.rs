@@ -21,7 +21,7 @@ pub fn viewed_lines(call: &ToolCall) -> Range<u64> {
 
 /// Where Claude Code, Copilot CLI, VS Code and RTK keep output that they shortened.
 const AGENT_FOLDERS: [&str; 4] =
-    ["/tool-results/", "-copilot-tool-output-", "/chat-session-resources/", "/rtk/tee/"];
+    ["/tool-results/", "copilot-tool-output-", "/chat-session-resources/", "/rtk/tee/"];
 
 /// Whether this text names a file in which a lever or an agent saved output that it shortened.
 pub fn is_saved_original(text: &str) -> bool {

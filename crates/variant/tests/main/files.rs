@@ -64,14 +64,18 @@ fn files_saved_on_windows_give_the_clean_variant() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("más corto.toml");
     fs::write(folder.path().join("new.md"), "\u{feff}One.\r\nTwo.\r\n").unwrap();
-    let text = "\u{feff}prompt.replace.new_file = 'new.md'\r\n";
+    let text =
+        "\u{feff}prompt.replace.new_file = 'new.md'\r\nprompt.replace.old = '''a\r\nb'''\r\n";
     for bytes in
         [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()]
     {
         fs::write(&path, bytes).unwrap();
         let loaded = Variant::load(path.to_str().unwrap()).unwrap();
         assert_eq!(loaded.name, "más corto");
-        assert_eq!(loaded.variant, variant(r#"prompt.replace.new = "One.\nTwo.""#));
+        assert_eq!(
+            loaded.variant,
+            variant(r#"prompt.replace = { old = "a\nb", new = "One.\nTwo." }"#)
+        );
     }
     fs::write(&path, b"effort = 'caf\xe9'").unwrap();
     assert!(

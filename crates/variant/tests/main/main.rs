@@ -1,5 +1,6 @@
 //! Variants and levers, through the crate's public interface.
 
+mod corpus;
 mod files;
 mod filter;
 mod properties;

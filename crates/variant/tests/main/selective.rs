@@ -20,7 +20,10 @@ fn passing_runs_lose_at_least_half_their_tokens() {
         let shown = rewrite(SELECTIVE, &shell(&command), &output)
             .map_or(output.as_str().into(), |new| new.text);
         let (before, after) = (tokens::count(&output), tokens::count(&shown));
-        println!("| {tool} | `{command}` | {before} | {after} | {}% |", 100 - 100 * after / before);
+        println!(
+            "| {tool} | `{command}` | {before} | {after} | {}% |",
+            (100.0 - 100.0 * after as f64 / before as f64).round()
+        );
         (tool, after * 2 <= before)
     });
     assert_eq!(removed, TOOLS.map(|tool| (tool, true)));

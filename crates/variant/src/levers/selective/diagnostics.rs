@@ -1,5 +1,5 @@
-//! Shortens warnings and lint findings. Each keeps its place and its message, and loses the source
-//! excerpt under it. Errors stay whole.
+//! Shortens warnings and lint findings. Each keeps its place and its message, and a warning loses
+//! the source excerpt under it. Errors stay whole.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,8 +18,8 @@ static ESLINT_WARNING: Pattern = Pattern::new(&[r" +\d+:\d+ +warning +"]);
 static RAISED_BY: Pattern = Pattern::new(&[r"\S+\.py(::\S.*|: \d+ warnings?)$"]);
 
 pub(super) fn shorten(lines: &mut [Line]) {
+    open_pytest_warnings(lines);
     drop_excerpts(lines);
-    drop_raisers(lines);
     group_by_message(lines);
     group_eslint(lines);
 }
@@ -50,40 +50,38 @@ fn drop_excerpts(lines: &mut [Line]) {
             {
                 source.is_kept = false;
             }
-        } else if LINT_FINDING.matches(message)
-            && !message.ends_with("(typecheck)")
-            && text.contains(".go:")
-        {
-            let is_excerpt = |next: &&mut Line| {
-                !PLACE.matches(&next.text)
-                    && !next.text.ends_with(" issues:")
-                    && !next.text.starts_with(['[', '<', 'm'])
-            };
-            let ends_in_caret = later.get(1).is_some_and(|next| next.text.trim_start() == "^");
-            let length = if ends_in_caret {
-                2
-            } else if message.ends_with("(dupl)") {
-                later.len()
-            } else {
-                0
-            };
-            later
-                .iter_mut()
-                .take(length)
-                .take_while(is_excerpt)
-                .for_each(|next| next.is_kept = false);
+        } else if LINT_FINDING.matches(message) && text.contains(".go:") {
+            drop_lint_excerpt(message, later);
         }
     }
 }
 
-fn drop_raisers(lines: &mut [Line]) {
-    let Some(start) = lines.iter().position(|line| line.text.contains("= warnings summary ="))
-    else {
-        return;
+/// One line of source stays, because the fix is an edit to it. A whole duplicated function goes.
+fn drop_lint_excerpt(message: &str, later: &mut [Line]) {
+    if message.ends_with("(dupl)") {
+        let is_source = |line: &&mut Line| {
+            line.text.is_empty()
+                || line.text.starts_with(['\t', '}'])
+                || line.text.starts_with("func ")
+                || line.text.starts_with("//")
+        };
+        later.iter_mut().take_while(is_source).for_each(|line| line.is_kept = false);
+    } else if let Some(caret) = later.get_mut(1).filter(|line| line.text.trim_start() == "^") {
+        caret.is_kept = false;
+    }
+}
+
+/// The summary is found from its last line, because an agent may have cut its heading out.
+fn open_pytest_warnings(lines: &mut [Line]) {
+    let is_end = |line: &Line| line.text.starts_with("-- Docs: https://docs.pytest.org");
+    let Some(end) = lines.iter().rposition(is_end) else { return };
+    let is_inside = |line: &&mut Line| {
+        !line.text.starts_with(['=', '_', '<', '>']) && !line.text.starts_with("E ")
     };
-    let summary = lines[start + 1..].iter_mut().take_while(|line| !line.text.starts_with("=="));
-    summary
-        .for_each(|line| line.is_kept &= !RAISED_BY.matches(&line.text) && !line.text.is_empty());
+    for line in lines[..end].iter_mut().rev().take_while(is_inside) {
+        line.in_failure = false;
+        line.is_kept &= !RAISED_BY.matches(&line.text) && !line.text.is_empty();
+    }
 }
 
 /// Says a message once, followed by every other place that has it.
@@ -92,11 +90,8 @@ fn group_by_message(lines: &mut [Line]) {
     for (index, line) in
         lines.iter().enumerate().filter(|(_, line)| line.is_kept && !line.in_failure)
     {
-        let is_warning = |message: &&str| {
-            message.starts_with("warning: ")
-                || PYTHON_WARNING.matches(message)
-                || (LINT_FINDING.matches(message) && !line.text.starts_with(' '))
-        };
+        let is_warning =
+            |message: &&str| message.starts_with("warning: ") || PYTHON_WARNING.matches(message);
         if let Some(message) = message(&line.text).filter(is_warning) {
             groups.entry(message.into()).or_default().push(index);
         }

@@ -6,11 +6,14 @@ use super::noise::{ALARM, Line};
 
 /// Up to this many `ok` lines are the summary. More are a list to scroll past.
 const MAX_PASSING_PACKAGES: usize = 10;
+/// A verbose run is how one sees which tests `-run` chose, so up to this many names stay.
+const MAX_NAMES: usize = 40;
 
 pub(super) fn drop_passes(lines: &mut [Line]) {
     // A test that crashed or hung has no verdict, so its lines stay.
     let mut running = HashMap::<String, Vec<usize>>::new();
     let mut current = None;
+    let mut names = Vec::new();
     for index in 0..lines.len() {
         let text = &*lines[index].text;
         let words: Vec<&str> = text.split_whitespace().take(3).collect();
@@ -23,6 +26,7 @@ pub(super) fn drop_passes(lines: &mut [Line]) {
                 let own = running.remove(test).unwrap_or_default();
                 current = None;
                 if verdict == "PASS:" {
+                    names.extend((!test.contains('/')).then(|| (index, test.to_owned())));
                     for passed in own.into_iter().chain([index]) {
                         lines[passed].is_kept = false;
                     }
@@ -40,7 +44,17 @@ pub(super) fn drop_passes(lines: &mut [Line]) {
             _ => {}
         }
     }
+    name_passes(lines, names);
     fold_packages(lines);
+}
+
+/// Lists the passing tests in place of the last one's verdict.
+fn name_passes(lines: &mut [Line], passes: Vec<(usize, String)>) {
+    let (places, names): (Vec<usize>, Vec<String>) = passes.into_iter().unzip();
+    if let Some(&last) = places.last().filter(|_| names.len() <= MAX_NAMES) {
+        lines[last].text = format!("[passed: {}]", names.join(" ")).into();
+        lines[last].is_kept = true;
+    }
 }
 
 fn fold_packages(lines: &mut [Line]) {

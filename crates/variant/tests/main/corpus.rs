@@ -1,0 +1,130 @@
+//! The result levers on real agents' logs, from the folder that `POUNDWISE_CORPUS` names.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use poundwise_billing::tokens;
+use poundwise_metrics::evidence::{Hidden, Index};
+use poundwise_trace::read::{self, Detail};
+use poundwise_trace::{Block, Thread, ToolCall, ToolResult};
+use poundwise_variant::{Rewrite, expand_hits};
+use regex::Regex;
+
+use crate::support::levers;
+
+fn threads() -> Option<Vec<Thread>> {
+    let Some(corpus) = std::env::var_os("POUNDWISE_CORPUS") else {
+        eprintln!("skipped: POUNDWISE_CORPUS is not set");
+        return None;
+    };
+    let folders =
+        ["claude-code", "claude-stream-json", "codex-rollout", "copilot-cli", "mini-swe-agent"];
+    let paths = folders.map(|folder| PathBuf::from(&corpus).join(folder));
+    Some(read::map_logs(&paths, Detail::Full, |trace| trace.threads).unwrap().0.concat())
+}
+
+fn rewrites<'a>(
+    toml: &str,
+    thread: &'a Thread,
+) -> Vec<(&'a ToolCall, &'a ToolResult, Option<Rewrite>)> {
+    let levers = levers(toml);
+    let mut calls = HashMap::new();
+    let results = thread.blocks().filter_map(|block| match block {
+        Block::Call(call) => calls.insert(&call.id, call).and(None),
+        Block::Result(result) => Some((*calls.get(&result.call_id)?, result)),
+        _ => None,
+    });
+    results.map(|(call, result)| (call, result, levers.rewrite(call, result).unwrap())).collect()
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn real_selective_compression_loses_less_evidence_than_truncation() {
+    let Some(threads) = threads() else { return };
+    let mut totals = [("selective", 0, 0), ("truncate", 0, 0)];
+    for thread in &threads {
+        let index = Index::of(thread);
+        for (name, shortened, lost) in &mut totals {
+            let all = rewrites(&format!("output.compress = '{name}'"), thread);
+            let lossy = all.iter().filter_map(|(call, _, new)| {
+                Some((call, new.as_ref().filter(|new| new.original.is_some())?))
+            });
+            let hidden: Vec<_> = lossy
+                .map(|(call, new)| Hidden { call_id: &call.id, shown: &new.text, from_request: 0 })
+                .collect();
+            *shortened += hidden.len();
+            let losses = index.losses(&hidden);
+            *lost += losses.len();
+            losses.iter().filter(|_| *name == "selective").for_each(|loss| println!("{loss:?}"));
+        }
+    }
+    println!("(lever, results shortened, results needed again): {totals:?}");
+    let [(_, _, selective), (_, _, truncate)] = totals;
+    assert!(selective == 0 && truncate > 100);
+}
+
+/// Which outputs count as noisy is decided here by words, apart from the lever's own classifier.
+#[test]
+#[ignore = "needs the corpus"]
+fn real_noisy_outputs_shrink_and_hits_expand_back() {
+    let Some(threads) = threads() else { return };
+    let noisy = Regex::new(concat!(
+        r"(^|&& |; |\n|=\S+ )(\S*/)?(python3? -m )?(cargo|pytest|unittest|runtests\.py|bin/test|(pip|uv|npm|bun) install|",
+        r"(npm|bun|mise)( run)? (test|lint|build)|jest|vitest|tsc|eslint|go (test|build|vet)|golangci-lint|make|mvn)\b"
+    )).unwrap();
+    let [
+        mut outputs,
+        mut changed,
+        mut before,
+        mut after,
+        mut hits,
+        mut hits_before,
+        mut hits_after,
+    ] = [0; 7];
+    for (call, result, new) in
+        threads.iter().flat_map(|thread| rewrites("output.compress = 'selective'", thread))
+    {
+        let shown = new.as_ref().map_or(&result.text, |new| &new.text);
+        if new.as_ref().is_some_and(|new| new.original.is_none()) {
+            let regrouped = ToolResult { text: shown.clone(), ..result.clone() };
+            assert_eq!(
+                expand_hits(&regrouped.payload_text().unwrap()),
+                result.payload_text().unwrap()
+            );
+            (hits, hits_before, hits_after) = (
+                hits + 1,
+                hits_before + tokens::count(&result.text),
+                hits_after + tokens::count(shown),
+            );
+        } else if result.text.len() >= 2000
+            && call.command().is_some_and(|command| noisy.is_match(&command))
+        {
+            (outputs, changed) = (outputs + 1, changed + u64::from(new.is_some()));
+            (before, after) = (before + tokens::count(&result.text), after + tokens::count(shown));
+        }
+    }
+    println!("{changed} of {outputs} noisy outputs changed: {before} -> {after} tokens");
+    println!("{hits} searches regrouped: {hits_before} -> {hits_after} tokens");
+    assert!(after * 4 <= before * 3 && hits_after < hits_before);
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn real_gutters_are_all_recognised() {
+    let Some(threads) = threads() else { return };
+    let gutter = Regex::new(r"^ *\d+(\t|→|\. ).*\n *\d+(\t|→|\. )").unwrap();
+    let mut views = 0;
+    for (call, result, new) in
+        threads.iter().flat_map(|thread| rewrites("view.line_numbers = false", thread))
+    {
+        let is_view = call.kind == poundwise_trace::ToolKind::Read
+            && !poundwise_trace::shell::opens_saved_original(call);
+        if is_view && gutter.is_match(&result.text) {
+            assert!(new.is_some(), "{} kept its gutter", call.id);
+            views += 1;
+        }
+        assert!(is_view || new.is_none());
+    }
+    println!("{views} file views lost their gutter");
+    assert!(views > 0);
+}
