@@ -7,26 +7,30 @@ use super::parts::ratio;
 use super::{Amount, Call, Explanation, Named, Place, Tally, Totals};
 use crate::write::run_name;
 
+/// Each tool is a part, and most are small.
+const MOST_PARTS: usize = 12;
+
 impl Explanation {
     /// The explanation for a reader.
     pub fn document(&self) -> Document {
         let mut document = Document::default();
         if self.total.runs == 0 {
-            document.paragraph("No request was made in that time.");
+            let when = self.since.map(|since| format!(" since {:.0}", since.0)).unwrap_or_default();
+            document.paragraph(format!("These logs hold no usage{when}."));
             return document;
         }
         document.paragraph(self.summary()).list(self.caveats());
         if let Some(by) = self.by {
             document.heading(format!("By {}", by.name().to_lowercase()));
-            document.table(totals_table(by.name(), &self.groups, 0));
+            document.table(totals_table(by.name(), &self.groups, |group| {
+                format!("{} ({})", group.name, counted(group.figures.runs, "run"))
+            }));
         }
         document.heading("Where the tokens went").table(self.parts_table());
         if !self.runs.is_empty() {
-            document.heading("Costliest runs").table(totals_table(
-                "Run",
-                &self.runs,
-                self.source.len(),
-            ));
+            document.heading("Costliest runs").table(totals_table("Run", &self.runs, |run| {
+                run_name(&run.name[self.source.len()..])
+            }));
         }
         if !self.results.is_empty() {
             document.heading("Costliest results, counting every request that carried them");
@@ -86,7 +90,13 @@ impl Explanation {
     fn parts_table(&self) -> Table {
         let mut table =
             Table::new(["Part", "Tokens billed", "Of tokens", "Cost", "Of cost"]).numeric_from(1);
-        for Named { name, figures: amount } in &self.parts {
+        let mut parts = self.parts.clone();
+        if parts.len() > MOST_PARTS {
+            let rest = parts.split_off(MOST_PARTS - 1);
+            let figures = rest.iter().fold(Amount::default(), |sum, part| sum + part.figures);
+            parts.push(Named { name: format!("{} smaller parts", rest.len()), figures });
+        }
+        for Named { name, figures: amount } in &parts {
             let of_tokens = percent(ratio(amount.tokens, self.total.amount.tokens));
             let of_cost = or_unknown(self.share(*amount), percent);
             table.row([
@@ -202,25 +212,27 @@ impl Explanation {
     }
 }
 
-fn totals_table(title: &str, rows: &[Named<Totals>], shared_bytes: usize) -> Table {
-    let header =
-        [title, "Runs", "Requests", "Tokens", "Cost", "Refetches", "Cold starts", "Their cost"];
-    let mut table = Table::new(header).numeric_from(1);
-    for Named { name, figures } in rows {
-        let Totals { runs, requests, amount, refetches, cold_starts, .. } = *figures;
-        let [runs, requests, refetched, cold] =
-            [runs, requests, refetches.count, cold_starts.count].map(|n| count(n as f64));
-        let (name, waste) =
-            (run_name(&name[shared_bytes..]), (refetches.amount + cold_starts.amount).cost_text());
+fn totals_table(
+    title: &str,
+    rows: &[Named<Totals>],
+    name: impl Fn(&Named<Totals>) -> String,
+) -> Table {
+    let mut table = Table::new([title, "Requests", "Tokens", "Cost", "Refetches", "Cold starts"])
+        .numeric_from(1);
+    let tally = |tally: Tally| match tally.count {
+        0 => "0".to_owned(),
+        times => format!("{} ({})", count(times as f64), tally.amount.cost_text()),
+    };
+    for row in rows {
+        let Totals { requests, amount, refetches, cold_starts, .. } = row.figures;
+        let (requests, tokens) = (count(requests as f64), count(amount.tokens));
         table.row([
-            name,
-            runs,
+            name(row),
             requests,
-            count(amount.tokens),
+            tokens,
             amount.cost_text(),
-            refetched,
-            cold,
-            waste,
+            tally(refetches),
+            tally(cold_starts),
         ]);
     }
     table

@@ -105,10 +105,11 @@ fn bytes_per_token(model: &str) -> f64 {
     if (numbers.next(), numbers.next()) >= (Some(4), Some(7)) { 2.5 } else { 3.3 }
 }
 
+/// The size in bytes of code that has as many tokens. Prose has about 15% fewer for its length.
 fn setup_bytes(setup: &Setup) -> usize {
     let tools =
         setup.tools.iter().map(|tool| tool.name.len() + tool.description.len() + tool.schema.len());
-    tools.chain(setup.system.iter().map(|text| text.len())).sum()
+    tools.chain(setup.system.iter().map(|text| text.len() * 85 / 100)).sum()
 }
 
 #[cfg(test)]

@@ -58,7 +58,7 @@ fn totals_at_shutdown_are_shared_out_exactly_and_marked_as_an_estimate() {
 fn missing_or_zero_totals_leave_an_estimate_from_content() {
     for ending in [vec![], vec![shutdown(7, 2, 0, 0, 0)]] {
         let run = Folder::new().lines("events.jsonl", &[conversation(), ending].concat()).run();
-        assert!(run.estimated && run.requests().all(|request| request.usage.prompt() > 7_000));
+        assert!(run.estimated && run.requests().all(|request| request.usage.prompt() > 4_500));
         assert_eq!(run.usage().output, 40);
     }
 }

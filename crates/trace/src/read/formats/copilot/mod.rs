@@ -26,7 +26,7 @@ const NEEDED: &[&str] = &[
 ];
 
 /// What the built-in tools usually take, for a log that never says.
-const USUAL_TOOL_TOKENS: u64 = 7_000;
+const USUAL_TOOL_TOKENS: u64 = 4_500;
 
 pub(super) fn recognise(fields: &Fields) -> Option<Identity> {
     (NEEDED.contains(&&*fields.text("type")) && fields.has("data")).then(|| Format::Copilot.into())
