@@ -142,9 +142,11 @@ impl Drawing {
     pub(crate) fn legend(&mut self, entries: &[(String, Colour)], room: Room) -> f64 {
         const SWATCH: f64 = 16.0;
         let (mut x, mut top, mut bottom) = (room.left, room.top + 10.0, room.top);
+        let is_list =
+            Font::LABEL.widest(entries.iter().map(|(name, _)| name.as_str())) > room.width * 0.6;
         for (name, colour) in entries {
             let width = Font::LABEL.widest([name.as_str()]) + SWATCH;
-            if x > room.left && x + width > room.right() {
+            if x > room.left && (is_list || x + width > room.right()) {
                 (x, top) = (room.left, bottom + 2.0);
             }
             self.block((x, top + 3.0), (x + 11.0, top + 14.0), *colour);

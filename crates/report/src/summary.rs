@@ -60,6 +60,9 @@ fn document(experiments: &[Experiment], options: &Options, shown: usize) -> Docu
     if candidates.len() > shown {
         document.paragraph(format!("index.html has {} more.", candidates.len() - shown));
     }
+    if let Some(warm_starts) = words::warm_starts(experiments) {
+        document.paragraph(short(warm_starts));
+    }
     let warnings = words::warnings(experiments);
     if !warnings.is_empty() {
         let rest = warnings.len().checked_sub(MOST_WARNINGS).filter(|rest| *rest > 0);

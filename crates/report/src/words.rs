@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use poundwise_compare::{Candidate, Metric, Verdict};
+use poundwise_compare::{Candidate, Metric, Verdict, has_result};
 use poundwise_present::number;
 use poundwise_trace::Evidence;
 
@@ -101,6 +101,31 @@ pub(crate) fn name_in(
     } else {
         variant.to_owned()
     }
+}
+
+/// How often each variant's first request found its prefix cached. An arm that finds it more often
+/// looks cheaper for no merit of its own.
+pub(crate) fn warm_starts(experiments: &[Experiment]) -> Option<String> {
+    let mut shares = Vec::new();
+    for experiment in experiments {
+        for variant in experiment.variants() {
+            let own =
+                experiment.trials.iter().filter(|trial| trial.variant.as_deref() == Some(variant));
+            let known: Vec<bool> = own
+                .filter(|trial| has_result(trial))
+                .filter_map(|trial| trial.warm_start)
+                .collect();
+            if !known.is_empty() {
+                let (name, warm) = (
+                    name_in(experiments, experiment, variant),
+                    known.iter().filter(|warm| **warm).count(),
+                );
+                shares.push(format!("{name} {warm} of {}", known.len()));
+            }
+        }
+    }
+    (!shares.is_empty())
+        .then(|| format!("Trials that started on a warm cache: {}.", shares.join(", ")))
 }
 
 /// Every caution, each with the candidate that it is about.

@@ -11,6 +11,9 @@ const DIRECTIONS: [(f64, f64); 8] =
 /// A label this far from its point needs no line to lead to it.
 const NEAR: f64 = 8.0;
 
+/// Names that must stand further off than this make a tangle of lines.
+const FAR: f64 = 36.0;
+
 /// Names each point in place. Where names are too long or too many for that, it numbers the points
 /// and returns the key.
 pub(super) fn draw(
@@ -22,8 +25,12 @@ pub(super) fn draw(
     let mut labels: Vec<String> = points.iter().map(|point| clean(&point.name)).collect();
     let mut places = place_all(&labels, points, plane, area);
     let mut key = Vec::new();
+    let is_far = |(point, place): (&Point, &Option<(Place, Align, Place)>)| {
+        let (x, y) = plane.at(point);
+        place.is_none_or(|(_, _, corner)| (corner.0 - x).abs().max((corner.1 - y).abs()) > FAR)
+    };
     let widest = Font::LABEL.widest(labels.iter().map(String::as_str));
-    if widest > area.width() * 0.45 || places.iter().any(Option::is_none) {
+    if widest > area.width() * 0.45 || points.iter().zip(&places).any(is_far) {
         labels = (1..=points.len()).map(|number| number.to_string()).collect();
         places = place_all(&labels, points, plane, area);
         let entry =
@@ -56,6 +63,9 @@ fn place_all(
     let whiskers: Vec<Area> = whiskers.map(|(from, to)| Area::between(from, to)).collect();
     let place = |(label, point): (&String, &Point)| {
         let (x, y) = plane.at(point);
+        // A label that is as near to another point as to its own could be read as that one's.
+        let others = points.iter().map(|other| plane.at(other)).filter(|at| *at != (x, y));
+        let neighbours: Vec<Area> = others.map(|at| Area::around(at, NEAR * 2.0)).collect();
         let options = (0..10).flat_map(|ring| {
             DIRECTIONS.map(|(right, down)| {
                 let distance = NEAR + f64::from(ring) * 12.0;
@@ -72,7 +82,10 @@ fn place_all(
                     areas.iter().filter(|area| area.overlaps(by)).count() as i32
                 };
                 let leader = Area::between((x, y), *corner);
-                ring + 2 * crossed(&whiskers, *room) + 4 * crossed(&taken[points.len()..], leader)
+                let mistakable = crossed(&neighbours, *room);
+                ring + 2 * crossed(&whiskers, *room)
+                    + 4 * crossed(&taken[points.len()..], leader)
+                    + 3 * mistakable
             })?;
         taken.push(room);
         Some(place)

@@ -51,6 +51,16 @@ fn a_table_gives_a_page_a_summary_and_the_plots_that_it_has_data_for() {
 }
 
 #[test]
+fn each_variants_warm_starts_are_counted() {
+    let scratch = Scratch::new();
+    scratch.write("runs.csv", "task,variant,cost_usd,warm_start\na,base,2,false\nb,base,2,true\na,lean,1,true\nb,lean,1,\n");
+    scratch.json(&["report", "runs.csv", "--out", "out"]);
+    for file in ["out/summary.md", "out/index.html"] {
+        assert!(scratch.read(file).contains("warm cache: base 1 of 2, lean 1 of 1."), "{file}");
+    }
+}
+
+#[test]
 fn titles_and_sizes_can_be_overridden() {
     let scratch = Scratch::new();
     scratch.write("runs.csv", table("lean"));

@@ -34,7 +34,7 @@ pub(super) fn method(experiments: &[Experiment]) -> Vec<String> {
         ),
         (
             offline,
-            "A change in cost is the change in the whole bill. Its 95% interval takes the wider ends of a sign-flip and a bootstrap-t interval. Under six paired tasks there is none.",
+            "A change in cost is the change in the whole bill. Its 95% interval takes the wider ends of a sign-flip and a bootstrap-t interval, with a guard at the upper end for rare blow-ups in cost. Under six paired tasks there is none.",
         ),
         (offline && candidates().any(|each| each.success().is_some()), &held),
         (
@@ -47,7 +47,7 @@ pub(super) fn method(experiments: &[Experiment]) -> Vec<String> {
         ),
         (
             comparisons().any(|c| c.evidence != Evidence::Measured),
-            "In a replay or under playback, a candidate is worth testing if its cost fell by at least 0.5%.",
+            "In a replay or under playback, a candidate is worth testing if its cost fell by at least 0.5%, with an interval that excludes zero.",
         ),
         (
             experiments.len() > 1,

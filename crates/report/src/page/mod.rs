@@ -50,6 +50,7 @@ pub(crate) fn report(
         "evidence": words::evidence(experiments),
         "transcripts": transcripts,
         "cards": cards.collect::<Vec<_>>(),
+        "warm_starts": words::warm_starts(experiments),
         "figures": figures,
         "tasks": tasks::json(experiments, transcripts, plot_bytes),
         "documents": documents.collect::<Vec<_>>(),

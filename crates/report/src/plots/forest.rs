@@ -94,8 +94,12 @@ fn title(all: &[&Candidate], experiments: &[Experiment]) -> String {
         return sole_title(only);
     }
     let noun = cost_noun(all[0]);
+    let is_counted = std::cell::Cell::new(false);
     let moved = |metric: Pick, test: fn(&Metric) -> bool| {
-        words::some_of(experiments, |each| metric(each).is_some_and(test)).map(|(names, _)| names)
+        let (names, count) = words::some_of(experiments, |each| metric(each).is_some_and(test))?;
+        // "Of 11 candidates" is said once.
+        let is_repeat = names.starts_with(&format!("{count} of ")) && is_counted.replace(true);
+        Some(if is_repeat { count.to_string() } else { names })
     };
     let cost = match (moved(Candidate::cost, Metric::fell), moved(Candidate::cost, Metric::rose)) {
         (Some(fell), Some(rose)) => {

@@ -51,7 +51,7 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     let y = Axis::new("Tasks solved", Unit::Percent).including(headroom);
     let body = Body::Scatter(Scatter { x, y, diagonal: false, labelled: true, clouds });
     let subtitle = format!(
-        "Means of {}. Up and left is better. Ringed variants form the frontier: no other came out ahead on both.",
+        "Means of {} that all share. Up and left is better. Ringed variants form the frontier: no other came out ahead on both.",
         number::counted(costs.tasks.len(), "task")
     );
     let mut plot = Plot::new(title, body).subtitle(subtitle);
@@ -92,6 +92,9 @@ fn title(points: &[Point], frontier: &[usize]) -> String {
         return "Cost against success".to_owned();
     };
     let (cheapest, best) = (&points[*cheapest], &points[*best]);
+    if frontier.iter().map(|place| points[*place].name.len()).sum::<usize>() > 80 {
+        return format!("The frontier holds {} of the {} variants", frontier.len(), points.len());
+    }
     if best.y.value > cheapest.y.value + 1e-12 {
         return format!("{} cost least and {} solved most", cheapest.name, best.name);
     }

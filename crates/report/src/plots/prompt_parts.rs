@@ -1,6 +1,7 @@
 //! What each prompt of a run was made of, request by request, with cold starts flagged.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use poundwise_charts::{Axis, Body, Colour, Flag, Plot, Sequence, Series, Strip, Unit};
 use poundwise_compare::has_result;
@@ -33,6 +34,9 @@ pub(super) fn of_largest_change(experiment: &Experiment) -> Option<Plot> {
     let (task, place, baseline, candidate) =
         pairs.max_by(|a, b| (a.3.0 - a.2.0).abs().total_cmp(&(b.3.0 - b.2.0).abs()))?;
     let plot = of_runs(&[(names[0], baseline.1), (names[place], candidate.1)])?;
+    // A replayed run is named after its log, whose folders say nothing to a reader.
+    let task =
+        task.rsplit(['/', '\\']).next().filter(|_| Path::new(task).is_absolute()).unwrap_or(task);
     let subtitle = format!("{} One run each of {task}, where cost differed most.", plot.subtitle);
     Some(plot.subtitle(subtitle))
 }
