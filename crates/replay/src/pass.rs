@@ -8,7 +8,7 @@ use poundwise_present::number::counted;
 use poundwise_report::Detail;
 use poundwise_trace::read;
 use poundwise_trace::{Evidence, Labels, Trace};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{AS_RECORDED, Contender, Error, Job, LostEvidence, Recording, Replayed};
 
@@ -47,11 +47,22 @@ pub(crate) struct Caused {
     pub requests: f64,
 }
 
-pub(crate) fn over_logs(job: &Job, contenders: &[Contender]) -> Result<Pass, Error> {
+/// `known` holds recorded rows from an earlier pass, which are dear to make.
+pub(crate) fn over_logs(
+    job: &Job,
+    contenders: &[Contender],
+    known: &[Trial],
+) -> Result<Pass, Error> {
+    let known: FxHashMap<&str, &Trial> =
+        known.iter().map(|row| (row.source.as_str(), row)).collect();
     // Once a filter has failed or hung, waiting for it on every other log would tell nothing new.
     let has_failed = AtomicBool::new(false);
     let (runs, skipped) = read::map_logs(job.paths, read::Detail::Full, |trace| {
-        let run = (!has_failed.load(Ordering::Relaxed)).then(|| Run::of(trace, job, contenders))?;
+        // A log that is still being written may have grown since then.
+        let is_current = |row: &&Trial| row.total_tokens == Some(trace.usage().total() as f64);
+        let known = known.get(trace.source.as_str()).copied().filter(is_current);
+        let run = (!has_failed.load(Ordering::Relaxed))
+            .then(|| Run::of(trace, known, job, contenders))?;
         has_failed.fetch_or(run.is_err(), Ordering::Relaxed);
         Some(run)
     })?;
@@ -94,12 +105,17 @@ impl Pass {
 }
 
 impl Run {
-    fn of(mut trace: Trace, job: &Job, contenders: &[Contender]) -> Result<Self, Error> {
+    fn of(
+        mut trace: Trace,
+        known: Option<&Trial>,
+        job: &Job,
+        contenders: &[Contender],
+    ) -> Result<Self, Error> {
         job.labelling.label(&trace.source, &mut trace.labels);
         let variant = Some(AS_RECORDED.into());
         trace.labels = Labels { variant, success: None, outcome: None, ..trace.labels };
         // A replay can't know these, so neither side has them.
-        let recorded = Trial {
+        let recorded = known.cloned().unwrap_or_else(|| Trial {
             evidence: Evidence::Replay,
             edit_failures: None,
             first_token_ms: None,
@@ -107,7 +123,7 @@ impl Run {
             duration_s: None,
             extra: Default::default(),
             ..Trial::of(&trace, job.prices)
-        };
+        });
         let recording = Recording::of(&trace, job.prices).with_content(job.for_report);
         let arm = |contender: &Contender| match contender.replay(&recording) {
             Ok(replayed) => Ok(Ok(Arm::of(replayed, &recorded, contender, job))),
@@ -117,7 +133,7 @@ impl Run {
         Ok(Self {
             arms: contenders.iter().map(arm).collect::<Result<_, _>>()?,
             hit_rates: hit_rates(&trace),
-            digest: digest(&trace, job),
+            digest: known.map_or_else(|| digest(&trace, job), |_| None),
             is_playback: trace.evidence == Evidence::Playback,
             unpriced: job.prices.unpriced(&trace).into_iter().map(Into::into).collect(),
             recorded,

@@ -133,7 +133,9 @@ impl<'r, 'a> Deferral<'r, 'a> {
             if request.kept_blocks == Some(0) {
                 (found, loaded) = Default::default();
             }
-            let Some(shelf) = &shelf else { continue };
+            let is_exhausted =
+                |shelf: &Shelf| self.finder != Finder::ByName && loaded >= shelf.count;
+            let Some(shelf) = shelf.as_ref().filter(|shelf| !is_exhausted(shelf)) else { continue };
             let is_shelved = |name: &&str| match shelf.tools.is_empty() {
                 true => self.defers(name),
                 false => shelf.tools.iter().any(|tool| tool.name == *name),

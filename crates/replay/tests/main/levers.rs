@@ -88,6 +88,15 @@ fn a_deferred_tool_costs_one_search_before_its_first_use() {
 }
 
 #[test]
+fn claude_code_searches_by_name_and_others_load_several_tools_at_once() {
+    let rounds = ["mcp__db__query", "mcp__db__tables"].map(|tool| round(tool, json!({}), "ok"));
+    let mut recorded = record(CLAUDE, &rounds, "");
+    assert_eq!(replay(&recorded, "tools.defer = 'mcp_*'").searches, 1);
+    recorded.agent = Some("claude-code".into());
+    assert_eq!(replay(&recorded, "tools.defer = 'mcp_*'").searches, 2);
+}
+
+#[test]
 fn inline_delivery_saves_a_fetch_that_a_notice_prompted() {
     let start = round("shell", json!({"command": "make", "background": true}), "Started job 1.");
     let mut recorded = record(CLAUDE, &[start, round("read_job", json!({"id": 1}), "built")], "");
