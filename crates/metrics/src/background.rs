@@ -3,8 +3,6 @@
 use poundwise_trace::{Block, Request, Thread, ToolCall, ToolKind, ToolResult};
 use rustc_hash::FxHashMap;
 
-
-
 /// How agents say that a job has not ended.
 const UNFINISHED: &[&str] = &[
     "is still running",

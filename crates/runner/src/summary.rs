@@ -85,7 +85,11 @@ impl Summary {
             |wanted| self.trials.iter().filter(|trial| trial.outcome == Some(wanted)).count();
         let (errors, unfinished) = (count(Outcome::InfraError), count(Outcome::Unfinished));
         let finished = self.trials.len() - errors - unfinished;
-        let mut text = format!("{} of {} finished", number::count(finished as f64), counted(self.trials.len(), "trial"));
+        let mut text = format!(
+            "{} of {} finished",
+            number::count(finished as f64),
+            counted(self.trials.len(), "trial")
+        );
         text += &match self.manifest.info.evidence {
             Evidence::Playback => ", at no cost.".to_owned(),
             _ if self.manifest.prices.is_empty() => ", on a model with no price.".to_owned(),

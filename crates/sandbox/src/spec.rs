@@ -166,7 +166,8 @@ impl Spec {
     /// A new folder for the sandbox's own files.
     pub(crate) fn own_folder(&self) -> Result<tempfile::TempDir, crate::Error> {
         let parent = self.scratch.clone().unwrap_or_else(std::env::temp_dir);
-        tempfile::TempDir::with_prefix_in("poundwise-", parent).map_err(crate::Error::during("make a folder"))
+        tempfile::TempDir::with_prefix_in("poundwise-", parent)
+            .map_err(crate::Error::during("make a folder"))
     }
 
     /// The whole environment, given where the home is and the `PATH` that follows the toolchains.

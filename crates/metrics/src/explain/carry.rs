@@ -32,11 +32,16 @@ struct Held<'a> {
 }
 
 /// Every piece of a thread's prompts. Only requests that `counts` accepts are charged for.
-pub(super) fn carried<'a>(thread: &'a Thread, prices: &Prices, counts: impl Fn(&Request) -> bool) -> Vec<Carried<'a>> {
+pub(super) fn carried<'a>(
+    thread: &'a Thread,
+    prices: &Prices,
+    counts: impl Fn(&Request) -> bool,
+) -> Vec<Carried<'a>> {
     let model = thread.requests.first().map_or("", |request| &request.model);
     let mut counter = Counter::for_model(model);
     if !counter.is_exact() {
-        counter = counter.calibrated(&tokens::samples(thread).take(MAX_SAMPLES).collect::<Vec<_>>());
+        counter =
+            counter.calibrated(&tokens::samples(thread).take(MAX_SAMPLES).collect::<Vec<_>>());
     }
     let (mut prompt, mut settled) = (Vec::<Held>::new(), Vec::new());
     let changes = changes(thread, |block| counter.block(block) as f64);
@@ -44,7 +49,8 @@ pub(super) fn carried<'a>(thread: &'a Thread, prices: &Prices, counts: impl Fn(&
         settle(&mut prompt, change.kept, &mut settled);
         for piece in change.added {
             let end = prompt.last().map_or(0.0, |held| held.end) + piece.tokens;
-            let carried = Carried { piece, first_request: index, requests: 0, amount: Amount::default() };
+            let carried =
+                Carried { piece, first_request: index, requests: 0, amount: Amount::default() };
             prompt.push(Held { carried, end, owed: Default::default() });
         }
         if counts(request) {
@@ -60,9 +66,12 @@ fn charge(prompt: &mut [Held], request: &Request, prices: &Prices) {
     let Some(last) = prompt.last_mut() else { return };
     let (usage, cost) = (request.usage, prices.cost(&request.model, &request.usage));
     let read_end = last.end * ratio(usage.cache_read as f64, usage.prompt() as f64);
-    let read = Amount::new(usage.cache_read as f64, cost.map(|cost| cost.cache_read)) * ratio(1.0, read_end);
-    let fresh = Amount::new((usage.prompt() - usage.cache_read) as f64, cost.map(|cost| cost.input + cost.cache_write))
-        * ratio(1.0, last.end - read_end);
+    let read = Amount::new(usage.cache_read as f64, cost.map(|cost| cost.cache_read))
+        * ratio(1.0, read_end);
+    let fresh = Amount::new(
+        (usage.prompt() - usage.cache_read) as f64,
+        cost.map(|cost| cost.input + cost.cache_write),
+    ) * ratio(1.0, last.end - read_end);
     last.owed = (last.owed.0 + fresh, last.owed.1 + 1);
 
     let discount = read + fresh * -1.0;

@@ -177,10 +177,15 @@ pub fn explain<T: Send>(
     options: &Options,
     also: impl Fn(&Trace) -> T + Sync,
 ) -> Result<(Explanation, Vec<T>, Vec<String>), read::Error> {
-    let (mut runs, skipped) = read::map_logs(paths, Detail::Full, |trace| (Run::of(&trace, prices, options), also(&trace)))?;
+    let (mut runs, skipped) = read::map_logs(paths, Detail::Full, |trace| {
+        (Run::of(&trace, prices, options), also(&trace))
+    })?;
     let mut warnings: Vec<_> = skipped.iter().map(ToString::to_string).collect();
     let undated = runs.iter().filter(|(run, _)| run.lacks_times).count();
-    warnings.extend((undated > 0).then(|| format!("--since left out {} with no times", counted(undated, "run"))));
+    warnings.extend(
+        (undated > 0)
+            .then(|| format!("--since left out {} with no times", counted(undated, "run"))),
+    );
     runs.retain(|(run, _)| !run.groups.is_empty());
     let (runs, others): (Vec<_>, _) = runs.into_iter().unzip();
     warnings.extend(crate::unpriced_warnings(runs.iter().flat_map(|run| &run.unpriced)));
@@ -204,8 +209,11 @@ impl Explanation {
             total.runs = 1;
             all.total.add(total);
             all.runs.push(Named { name: run.source, figures: total });
-            run.parts.into_iter().for_each(|(name, amount)| *parts.entry(name).or_default() += amount);
-            (all.estimated, all.playback) = (all.estimated || run.estimated, all.playback || run.is_playback);
+            run.parts
+                .into_iter()
+                .for_each(|(name, amount)| *parts.entry(name).or_default() += amount);
+            (all.estimated, all.playback) =
+                (all.estimated || run.estimated, all.playback || run.is_playback);
             all.results.extend(run.results);
             all.refetches.extend(run.refetches);
             all.cold_starts.extend(run.cold_starts);
@@ -218,8 +226,10 @@ impl Explanation {
     }
 
     fn rank(&mut self, options: &Options) {
-        self.refetch_kinds = tallied(self.refetches.iter().map(|found| (found.kind.description(), found.amount)));
-        self.cold_start_causes = tallied(self.cold_starts.iter().map(|cold| (cold.cause.describe(), cold.amount)));
+        self.refetch_kinds =
+            tallied(self.refetches.iter().map(|found| (found.kind.description(), found.amount)));
+        self.cold_start_causes =
+            tallied(self.cold_starts.iter().map(|cold| (cold.cause.describe(), cold.amount)));
         keep_top(&mut self.results, options.top, |result| result.amount);
         if options.by == Some(By::Week) {
             self.groups.sort_by(|a, b| a.name.cmp(&b.name));
@@ -247,7 +257,9 @@ impl Totals {
         self.requests += other.requests;
         self.usage += other.usage;
         self.amount += other.amount;
-        for (own, other) in [(&mut self.refetches, other.refetches), (&mut self.cold_starts, other.cold_starts)] {
+        for (own, other) in
+            [(&mut self.refetches, other.refetches), (&mut self.cold_starts, other.cold_starts)]
+        {
             own.count += other.count;
             own.amount += other.amount;
         }
@@ -267,7 +279,8 @@ fn keep_top<T>(items: &mut Vec<T>, top: usize, amount: impl Fn(&T) -> Amount) {
 }
 
 fn ranked<T>(rows: BTreeMap<String, T>, amount: impl Fn(&T) -> Amount) -> Vec<Named<T>> {
-    let mut rows: Vec<_> = rows.into_iter().map(|(name, figures)| Named { name, figures }).collect();
+    let mut rows: Vec<_> =
+        rows.into_iter().map(|(name, figures)| Named { name, figures }).collect();
     keep_top(&mut rows, usize::MAX, |row| amount(&row.figures));
     rows
 }

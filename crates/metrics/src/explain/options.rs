@@ -48,8 +48,14 @@ impl FromStr for Since {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let in_utc = |time: DateTime| Offset::UTC.to_timestamp(time).ok();
-        let ago = |age: Span| in_utc(Offset::UTC.to_datetime(Timestamp::now()).checked_sub(age.abs()).ok()?);
-        let time = text.parse().ok().or_else(|| in_utc(text.parse().ok()?)).or_else(|| ago(text.parse().ok()?));
+        let ago = |age: Span| {
+            in_utc(Offset::UTC.to_datetime(Timestamp::now()).checked_sub(age.abs()).ok()?)
+        };
+        let time = text
+            .parse()
+            .ok()
+            .or_else(|| in_utc(text.parse().ok()?))
+            .or_else(|| ago(text.parse().ok()?));
         time.map(Self).ok_or("give a date such as 2026-05-01, a time such as 2026-05-01T09:00Z, or an age such as 7d")
     }
 }
@@ -58,7 +64,9 @@ impl FromStr for By {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let named = [Self::Agent, Self::Model, Self::Repo, Self::Week].into_iter().find(|by| by.name().eq_ignore_ascii_case(text));
+        let named = [Self::Agent, Self::Model, Self::Repo, Self::Week]
+            .into_iter()
+            .find(|by| by.name().eq_ignore_ascii_case(text));
         named.ok_or("give agent, model, repo or week")
     }
 }

@@ -69,8 +69,8 @@ impl Lab {
         let mut bench = Bench { lab: self, site, arm, folder, attempt };
         let ending = bench.run(slot).await.unwrap_or_else(|ending| ending);
         let Bench { folder, mut attempt, .. } = bench;
-        let disk_is_full =
-            ending != Ending::Passed && !files::has_room(keep.unwrap_or(self.scratch.path()), LEAST_ROOM);
+        let disk_is_full = ending != Ending::Passed
+            && !files::has_room(keep.unwrap_or(self.scratch.path()), LEAST_ROOM);
         attempt.ending = match ending {
             _ if disk_is_full => Ending::Halted(Stop::Storage(format!(
                 "the disk that holds {} is full",

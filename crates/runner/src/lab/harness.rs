@@ -243,7 +243,8 @@ fn own_files(folder: &Path) -> Vec<PathBuf> {
     entries
         .filter_entry(|entry| !is_secret(entry.path()))
         .flatten()
-        .map(walkdir::DirEntry::into_path).collect()
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }
 
 fn remove_tasks(copy: &Path) {
