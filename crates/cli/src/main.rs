@@ -11,6 +11,10 @@ use clap::Parser;
 
 use crate::exit::Exit;
 
+/// Reading logs makes millions of small allocations on every core, which the system's does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Does this change to a coding agent's harness make whole tasks cheaper, without making them fail more?
 #[derive(Parser)]
 #[command(name = "poundwise", version, max_term_width = 100)]

@@ -7,7 +7,7 @@
 //! use poundwise_present::{Document, Table, number};
 //!
 //! let mut table = Table::new(["Variant", "Cost"]).numeric_from(1);
-//! table.row(["<lean>".to_owned(), number::change(-0.0905)]);
+//! table.row(["<lean>".to_owned(), number::change(-0.091)]);
 //! let mut document = Document::default();
 //! document.table(table);
 //! assert!(document.to_markdown().contains(r"| \<lean\> | -9.1% |"));

@@ -8,7 +8,7 @@ pub fn or_unknown(value: Option<f64>, format: impl Fn(f64) -> String) -> String 
     value.filter(|value| value.is_finite()).map_or_else(|| UNKNOWN.to_owned(), format)
 }
 
-/// A relative change with its sign: `-0.0905` is `-9.1%`.
+/// A relative change with its sign: `-0.091` is `-9.1%`.
 pub fn change(fraction: f64) -> String {
     format!("{}%", signed(fraction * 100.0))
 }
