@@ -72,7 +72,7 @@ impl Director {
         }
         let progress = Progress::of(offer);
         let thread = progress.thread().or_else(|| self.subagent(offer)).unwrap_or(0);
-        let steps = self.steps(thread, mapping::has_subagents(offer));
+        let steps = self.steps(thread, offer);
         let last = steps.len().checked_sub(1).ok_or("the conversation follows another script")?;
         let jobs = unread_jobs(offer);
         let next = progress.next_step(thread);
@@ -110,7 +110,8 @@ impl Director {
     }
 
     /// A thread's steps. An agent without subagents does their work itself.
-    fn steps(&self, thread: usize, has_subagents: bool) -> Vec<Step> {
+    fn steps(&self, thread: usize, offer: Offer) -> Vec<Step> {
+        let has_subagents = mapping::has_subagents(offer);
         let mut steps = Vec::new();
         for step in self.script.threads.get(thread).into_iter().flatten() {
             let mut step = step.clone();
@@ -118,9 +119,12 @@ impl Director {
             let inlined = |call: &mut Call| !has_subagents && matches!(call, Call::Subagent { .. });
             for call in step.calls.extract_if(.., inlined) {
                 if let Call::Subagent { thread, .. } = call {
-                    steps.extend(self.steps(thread, false));
+                    steps.extend(self.steps(thread, offer));
                     steps.pop();
                 }
+            }
+            if let Some(command) = mapping::in_one_command(&step.calls, offer) {
+                step.calls = vec![command];
             }
             if is_last || !step.calls.is_empty() {
                 steps.push(step);

@@ -72,6 +72,20 @@ pub(crate) fn translate(call: &Call, offer: Offer) -> Invocation {
     }
 }
 
+/// A step's calls as one shell command, if the shell has to edit files. Agents run a turn's
+/// commands at once, so separate edits to one file would undo each other.
+pub(crate) fn in_one_command(calls: &[Call], offer: Offer) -> Option<Call> {
+    let edits_by_shell = |call: &Call| {
+        matches!(call, Call::Edit { .. } | Call::Create { .. })
+            && !spellings::of(call).iter().any(|spelling| spelling.fits(offer))
+    };
+    if calls.len() < 2 || !calls.iter().any(edits_by_shell) {
+        return None;
+    }
+    let commands: Vec<_> = calls.iter().map(shell::command).collect::<Option<_>>()?;
+    Some(Call::Shell { command: commands.join("\n"), background: None })
+}
+
 /// The agent's own way to search for the tool called `name`, if it has one.
 pub(crate) fn search(name: &str, query: &str, offer: Offer) -> Option<Invocation> {
     if offer.is_loaded("ToolSearch") {

@@ -53,7 +53,7 @@ fn in_javascript(tool: &str, arguments: &Value, field: &str, offer: Offer) -> Op
     Some(Invocation::new("exec", format!("text((await tools.{tool}({arguments})){field});").into()))
 }
 
-fn command(call: &Call) -> Option<String> {
+pub(super) fn command(call: &Call) -> Option<String> {
     Some(match call {
         Call::Shell { command, .. } => command.clone(),
         Call::View { path, start_line: None, end_line: None } => format!("cat {}", quote(path)?),
