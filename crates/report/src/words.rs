@@ -124,8 +124,15 @@ pub(crate) fn warm_starts(experiments: &[Experiment]) -> Option<String> {
             }
         }
     }
-    (!shares.is_empty())
-        .then(|| format!("Trials that started on a warm cache: {}.", shares.join(", ")))
+    let any =
+        experiments.iter().flat_map(|each| each.trials).any(|trial| trial.warm_start == Some(true));
+    (!shares.is_empty()).then(|| {
+        if any {
+            format!("Trials that started on a warm cache: {}.", shares.join(", "))
+        } else {
+            "No trial of any variant started on a warm cache.".to_owned()
+        }
+    })
 }
 
 /// Every caution, each with the candidate that it is about.

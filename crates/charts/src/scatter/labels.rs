@@ -87,7 +87,7 @@ fn place_all(
                     + 4 * crossed(&taken[points.len()..], leader)
                     + 3 * mistakable
             })?;
-        taken.push(room);
+        taken.push(Area { left: room.left - 6.0, right: room.right + 6.0, ..room });
         Some(place)
     };
     labels.iter().zip(points).map(place).collect()

@@ -75,6 +75,18 @@ fn title(experiment: &Experiment, names: &[&str], totals: &[f64]) -> String {
         None if totals.iter().all(|total| *total == 0.0) => {
             "No variant had to refetch anything".into()
         }
+        None if totals[0] == 0.0 => {
+            let refetched = names.iter().zip(totals).filter(|(_, total)| **total > 0.0);
+            match Vec::from_iter(refetched)[..] {
+                [(name, total)] => {
+                    format!("Only {name} had to refetch: {} times per task", number::count(*total))
+                }
+                ref several => format!(
+                    "{} candidates had to refetch, and the baseline never did",
+                    several.len()
+                ),
+            }
+        }
         None => format!("No candidate clearly moved refetches from the baseline's {from} per task"),
     }
 }
