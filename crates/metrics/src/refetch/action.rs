@@ -5,10 +5,10 @@ use std::ops::Range;
 use poundwise_trace::shell::{self, Command, Script};
 use poundwise_trace::{ToolCall, ToolKind, ToolResult};
 
-use super::fetch::{Change, Fetch, joined};
+use super::fetch::{Change, Fetch, is_same_file, joined};
 use super::programs::{Purpose, READING_VERBS, VIEWERS, purpose};
 use super::search::Search;
-use super::viewing::viewed;
+use super::viewing::{excerpted, viewed};
 
 /// What a result says when the tool never gave its answer.
 const NO_ANSWER: &[&str] = &[
@@ -29,6 +29,7 @@ const STILL_RUNNING: &[&str] =
     &["Process running with session ID", "running in background", "Started job "];
 /// What a lever or an agent leaves in output that it shortened.
 const CUT_MARKS: &[&str] = &["Full output", "tokens truncated", "<elided_chars>"];
+const CONTROL_C: &str = "\u{3}";
 
 #[derive(Debug, Default)]
 pub(super) struct Action {
@@ -49,8 +50,7 @@ impl Action {
         match call.kind {
             ToolKind::Read => {
                 if let Some(path) = call.path() {
-                    let lines = within_output(shell::viewed_lines(call), text);
-                    action.fetch(Fetch::Read { path: joined("", path), lines });
+                    action.fetch(read_of(joined("", path), shell::viewed_lines(call), text));
                 }
             }
             ToolKind::Search => action.fetch(Fetch::Search(Search::of_call(call))),
@@ -75,6 +75,18 @@ impl Action {
             !self.changes[**done..].iter().any(|change| later.is_changed_by(change))
         });
         lasting.map(|(fetch, _)| fetch)
+    }
+
+    /// The fetches but those that only show what the call itself has just saved to a file.
+    pub(super) fn questions(&self) -> impl Iterator<Item = &Fetch> {
+        let fetches = self.fetches.iter().zip(&self.changes_so_far);
+        let questions = fetches.filter(|(fetch, done)| {
+            !self.changes[..**done].iter().any(|change| {
+                matches!(change, Change::File(saved)
+                    if fetch.paths().iter().any(|path| is_same_file(path, saved)))
+            })
+        });
+        questions.map(|(fetch, _)| fetch)
     }
 
     fn fetch(&mut self, fetch: Fetch) {
@@ -123,7 +135,10 @@ impl Action {
                 folder = joined(&folder, first.arguments.first().map_or("~", String::as_str));
             }
             pipeline.iter().for_each(|command| self.note_changes(command, &folder));
-            match purpose(first) {
+            let purpose = purpose(first);
+            self.is_more_than_a_fetch |= purpose != Purpose::Check
+                && pipeline.iter().any(|command| !command.writes.is_empty());
+            match purpose {
                 Purpose::Look if !script.is_intricate => self.look(pipeline, &folder, output),
                 Purpose::Look | Purpose::Check | Purpose::Unknown => {
                     self.fetch(run_of(pipeline, &folder))
@@ -139,10 +154,11 @@ impl Action {
 
     fn look(&mut self, pipeline: &[Command], folder: &str, output: &str) {
         if let Some((paths, lines)) = viewed(pipeline) {
-            let lines = within_output(lines, output);
             for path in paths {
-                self.fetch(Fetch::Read { path: joined(folder, path), lines: lines.clone() });
+                self.fetch(read_of(joined(folder, path), lines.clone(), output));
             }
+        } else if let Some(path) = excerpted(pipeline) {
+            self.fetch(Fetch::Excerpt { path: joined(folder, path), pipeline: pipeline.to_vec() });
         } else {
             let search = Search::of_pipeline(pipeline, folder).map(Fetch::Search);
             self.fetch(search.unwrap_or_else(|| run_of(pipeline, folder)));
@@ -152,8 +168,7 @@ impl Action {
     fn note_changes(&mut self, command: &Command, folder: &str) {
         let purpose = purpose(command);
         self.is_more_than_a_fetch |=
-            matches!(purpose, Purpose::Poll | Purpose::Record | Purpose::Change)
-                || (purpose != Purpose::Check && !command.writes.is_empty());
+            matches!(purpose, Purpose::Poll | Purpose::Record | Purpose::Change);
         let copies = if command.program == "tee" { command.operands(&[]) } else { Vec::new() };
         let written = command.writes.iter().map(String::as_str).chain(copies);
         self.changes.extend(written.map(|path| Change::File(joined(folder, path))));
@@ -164,6 +179,12 @@ impl Action {
             Purpose::Change | Purpose::Unknown => Some(Change::Anything),
         });
     }
+}
+
+fn read_of(path: String, asked: Range<u64>, output: &str) -> Fetch {
+    let lines = within_output(asked.clone(), output);
+    let is_whole = asked.start == 1 && (asked.end == u64::MAX || lines.end < asked.end);
+    Fetch::Read { path, lines, is_whole }
 }
 
 fn run_of(pipeline: &[Command], folder: &str) -> Fetch {
@@ -182,12 +203,13 @@ fn run_of(pipeline: &[Command], folder: &str) -> Fetch {
     }
 }
 
-/// Waiting for a command changes no more than starting it did. Typing into it, or an agent, may.
+/// Waiting for a command or interrupting it changes no more than starting it did. Typing into it,
+/// or an agent, may.
 fn is_only_waiting(call: &ToolCall) -> bool {
     let name = call.name.to_lowercase();
     !name.contains("agent")
         && !name.contains("task")
-        && call.text_argument(&["chars"]).is_none_or(str::is_empty)
+        && call.text_argument(&["chars"]).is_none_or(|keys| matches!(keys, "" | CONTROL_C))
 }
 
 fn is_left_running(call: &ToolCall, output: &str) -> bool {

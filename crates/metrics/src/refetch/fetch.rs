@@ -10,8 +10,10 @@ use super::search::Search;
 /// One thing that a call asks for.
 #[derive(Debug, PartialEq)]
 pub(super) enum Fetch {
-    /// Lines of a file.
-    Read { path: String, lines: Range<u64> },
+    /// Lines of a file, and whether they are all that it has.
+    Read { path: String, lines: Range<u64>, is_whole: bool },
+    /// Lines of a file that this pipeline picks by their text, or by counting from the end.
+    Excerpt { path: String, pipeline: Vec<Command> },
     /// Lines that match a pattern.
     Search(Search),
     /// What any other command or tool prints, or the part of it that these filter arguments pick.
@@ -35,10 +37,12 @@ impl Fetch {
     pub(super) fn is_changed_by(&self, change: &Change) -> bool {
         match (self, change) {
             (_, Change::Anything) => true,
-            (Self::Read { path, .. }, Change::File(changed)) => is_same_file(path, changed),
-            (Self::Read { .. }, Change::Products) => self.reads_a_log(),
+            (Self::Read { path, .. } | Self::Excerpt { path, .. }, Change::File(changed)) => {
+                is_same_file(path, changed)
+            }
+            (Self::Read { .. } | Self::Excerpt { .. }, Change::Products) => self.reads_a_log(),
             (Self::Search(search), Change::File(changed)) => search.may_cover(changed),
-            (Self::Read { .. } | Self::Search(_), _) => false,
+            (Self::Read { .. } | Self::Excerpt { .. } | Self::Search(_), _) => false,
             (Self::Run { command, .. }, Change::Products) if command.program == "git" => false,
             (Self::Run { is_check, .. }, Change::Products | Change::Records) => !is_check,
             (Self::Run { .. }, Change::File(_)) => true,
@@ -47,23 +51,31 @@ impl Fetch {
 
     /// Whether it reads the kind of file that a running program writes to.
     pub(super) fn reads_a_log(&self) -> bool {
-        let is_log = |path: &String| {
+        self.paths().iter().any(|path| {
             path.starts_with("/tmp/")
                 || [".log", ".out", ".output"].iter().any(|end| path.ends_with(end))
-        };
+        })
+    }
+
+    /// The words that may name what it reads.
+    pub(super) fn paths(&self) -> &[String] {
         match self {
-            Self::Read { path, .. } => is_log(path),
-            Self::Search(search) => search.scope.iter().any(is_log),
-            Self::Run { command, .. } => command.arguments.iter().any(is_log),
+            Self::Read { path, .. } | Self::Excerpt { path, .. } => std::slice::from_ref(path),
+            Self::Search(search) => &search.scope,
+            Self::Run { command, .. } => &command.arguments,
         }
     }
 
     /// Whether `before` fetched some of what this does.
     pub(super) fn is_related_to(&self, before: &Self) -> bool {
         match (self, before) {
-            (Self::Read { path, lines }, Self::Read { path: earlier, lines: seen }) => {
+            (Self::Read { path, lines, .. }, Self::Read { path: earlier, lines: seen, .. }) => {
                 lines.start < seen.end && seen.start < lines.end && is_same_file(path, earlier)
             }
+            (Self::Excerpt { path, .. }, Self::Read { path: earlier, is_whole, .. }) => {
+                *is_whole && is_same_file(path, earlier)
+            }
+            (Self::Excerpt { .. }, Self::Excerpt { .. }) => self == before,
             (Self::Search(search), Self::Search(earlier)) => search.is_within(earlier),
             (
                 Self::Run { folder, command, part, .. },
@@ -103,8 +115,11 @@ impl<'a> Coverage<'a> {
                 self.unseen =
                     self.unseen.iter().flat_map(sides).filter(|part| !part.is_empty()).collect();
                 let unseen: u64 = self.unseen.iter().map(|part| part.end - part.start).sum();
-                (unseen <= (lines.end - lines.start) / 2).then_some(Kind::Read)
+                let again = lines.end - lines.start - unseen;
+                // The next page often starts on the last line of the one before.
+                (unseen == 0 || again >= unseen.max(2)).then_some(Kind::Read)
             }
+            (Fetch::Excerpt { .. }, _) => Some(Kind::Read),
             (Fetch::Search(_), _) if self.fetch != before => Some(Kind::Search),
             _ => Some(Kind::Command),
         }

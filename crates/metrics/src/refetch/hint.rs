@@ -32,10 +32,10 @@ impl<'a> Hint<'a> {
         let is_preamble = |part: &str| {
             ["cd ", "echo ", "export ", "printf ", "#"].iter().any(|start| part.starts_with(start))
         };
-        let mut parts = text.split(['&', ';', '\n']).map(str::trim_start);
+        let mut parts = text.split(unquoted(&['&', ';', '\n'])).map(str::trim_start);
         let first = parts.find(|part| !part.is_empty() && !is_preamble(part))?;
         let words = first
-            .split(['|', '>', '<'])
+            .split(unquoted(&['|', '>', '<']))
             .next()?
             .split([' ', '"', '\''])
             .take_while(|word| *word != "--jq");
@@ -81,6 +81,19 @@ impl<'a> Hint<'a> {
             }
             Self::Command(words) => words.iter().rev().all(|word| subject.contains(word)),
         }
+    }
+}
+
+/// Matches these characters outside quotes. A line's end closes a quote, as comments leave some open.
+fn unquoted(separators: &'static [char]) -> impl FnMut(char) -> bool {
+    let mut quote = None;
+    move |character| {
+        match (quote, character) {
+            (None, '"' | '\'') => quote = Some(character),
+            (Some(open), _) if character == open || character == '\n' => quote = None,
+            _ => {}
+        }
+        quote.is_none() && separators.contains(&character)
     }
 }
 

@@ -7,6 +7,7 @@
 mod action;
 mod fetch;
 mod hint;
+mod pattern;
 mod programs;
 mod search;
 mod viewing;
@@ -86,7 +87,8 @@ pub fn find(thread: &Thread) -> Vec<Refetch> {
             .rev()
             .take(WINDOW)
             .find(|(path, _)| step.names(path))
-            .map(|(_, source)| *source);
+            .map(|(_, source)| *source)
+            .or_else(|| step.lost_source(&steps[window..index]));
         saved.extend(step.saved_to().map(|path| (path, step)));
         let (kind, earlier) = if announced.is_some() || shell::opens_saved_original(step.call) {
             (Kind::Original, announced.or_else(|| step.source_of_original(&steps[window..index])))
@@ -167,6 +169,17 @@ impl<'a> Step<'a> {
         self.call.kind != ToolKind::Edit && named.is_some_and(|text| text.contains(path))
     }
 
+    /// A damaged log can lose the result that names an original. Besides originals, Claude Code's
+    /// folder for a project holds only logs and notes, so any other file opened there is that one.
+    fn lost_source<'s>(&self, earlier: &'s [Self]) -> Option<&'s Self> {
+        let opens = matches!(self.call.kind, ToolKind::Read | ToolKind::Search);
+        let (_, file) = opens.then(|| self.call.path())??.split_once("/.claude/projects/")?;
+        let is_other =
+            file.contains('.') && ![".jsonl", ".md"].iter().any(|end| file.ends_with(end));
+        let is_lost = |step: &&Self| step.result.is_none() && step.request < self.request;
+        is_other.then(|| earlier.iter().rev().find(is_lost))?
+    }
+
     fn source_of_original<'s>(&self, earlier: &'s [Self]) -> Option<&'s Self> {
         let named = self.call.path().unwrap_or_else(|| self.subject());
         let path = named.split([' ', '"', '\'']).find(|word| shell::is_saved_original(word))?;
@@ -187,15 +200,13 @@ impl<'a> Step<'a> {
             step.request < self.request && hint.fits(step.call.kind, step.subject())
         });
         candidates.next()?;
-        let (first, others) = self.action().fetches.split_first()?;
+        let mut questions = self.action().questions();
+        let first = questions.next()?;
         if self.action().is_more_than_a_fetch {
             return None;
         }
         let found = self.earlier_fetch(first, earlier, Some(&hint))?;
-        others
-            .iter()
-            .all(|fetch| self.earlier_fetch(fetch, earlier, None).is_some())
-            .then_some(found)
+        questions.all(|fetch| self.earlier_fetch(fetch, earlier, None).is_some()).then_some(found)
     }
 
     fn earlier_fetch<'s>(

@@ -4,6 +4,7 @@ use poundwise_trace::ToolCall;
 use poundwise_trace::shell::Command;
 
 use super::fetch::{is_same_file, joined};
+use super::pattern::{alternatives, narrows};
 use super::programs::SEARCHERS;
 
 #[rustfmt::skip]
@@ -121,8 +122,10 @@ impl Search {
         let is_narrower = |pattern: &String| {
             earlier.patterns.iter().any(|wider| match self.shows {
                 Shows::Paths => pattern == wider,
-                _ if earlier.ignores_case => pattern.to_lowercase().contains(&wider.to_lowercase()),
-                _ => pattern.contains(wider),
+                _ if earlier.ignores_case => {
+                    narrows(&pattern.to_lowercase(), &wider.to_lowercase())
+                }
+                _ => narrows(pattern, wider),
             })
         };
         let names_files = self.scope.iter().all(|path| has_extension(path));
@@ -141,13 +144,6 @@ impl Search {
     pub(super) fn may_cover(&self, file: &str) -> bool {
         self.scope.iter().any(|path| path.contains('*') || is_inside(file, path))
     }
-}
-
-fn alternatives(pattern: &str) -> impl Iterator<Item = String> {
-    // Inside a group, a bar doesn't divide the whole pattern.
-    let is_flat = !pattern.replace("\\(", "").contains('(') || pattern.contains("\\|");
-    let parts = pattern.split(move |c| c == '|' && is_flat);
-    parts.map(|part| part.trim_end_matches('\\').replace("\\b", "").replace('\\', ""))
 }
 
 /// The values of these options, whether written `-A 3`, `-A3` or `--context=3`.

@@ -98,6 +98,7 @@ fn a_command_after_a_possible_change_does_not() {
             &["cargo test", "RUST_LOG=debug cargo test"],
             &["git push", "git push"],
             &["ls", "cd src", "ls"],
+            &["cd a", "ls", "cd ../b", "ls"],
             &["git show a | sed -n 1,9p", "git show a | sed -n 10,19p"],
             &["rg total | wc -l", "rg total"],
             &["pytest => Exit code 127\npytest: command not found", "pytest"],
@@ -176,6 +177,90 @@ fn a_search_counts_when_it_narrows() {
             &["rg -n total", "rg -n -A 20 total src"],
             &["rg -n total", "rg -n 'total|price'"],
             &["rg -n total", EDIT, "rg -n total src"],
+        ],
+    );
+}
+
+#[test]
+fn an_original_counts_when_the_log_lost_the_result_that_named_it() {
+    let found = |file: &str, is_lost: bool| {
+        let opening = format!(r#"view {{"path": "~/.claude/projects/app/{file}"}}"#);
+        let mut thread = thread(&["make", &opening]);
+        thread.requests[0].output.truncate(if is_lost { 1 } else { 2 });
+        find(&thread).pop().map(|found| (found.kind, found.earlier_call_id.unwrap()))
+    };
+    assert_eq!(found("7.txt", true), Some((Kind::Original, "0".into())));
+    assert_eq!(found("7.txt", false), None);
+    for other in ["7.jsonl", "memory/notes.md", "memory"] {
+        assert_eq!(found(other, true), None, "{other}");
+    }
+}
+
+#[test]
+fn an_excerpt_counts_once_the_whole_file_was_read() {
+    check(
+        Some(Kind::Read),
+        &[
+            &["cat a.rs", "sed -n '/fn total() -> u8/,/^}/p' a.rs"],
+            &[VIEW, EDIT_OTHER, "tail -n 20 src/a.rs"],
+            &["sed -n 1,200p a.rs", "sed -n '1,5p;20,30p' a.rs"],
+            &["cat a.rs", "cat a.rs | grep total"],
+            &["tail a.rs", "tail a.rs"],
+        ],
+    );
+    check(
+        None,
+        &[
+            &["sed -n 1,100p a.rs", "tail a.rs"],
+            &["sed -n 5,200p a.rs", "sed -n '/total/p' a.rs"],
+            &[VIEW, EDIT, "tail src/a.rs"],
+            &["sed -n '/total/p' a.rs", "sed -n '/price/p' a.rs"],
+            &["cat files.txt", "cat files.txt | xargs grep total"],
+        ],
+    );
+}
+
+#[test]
+fn a_last_page_that_shares_one_line_is_not_read_again() {
+    check(None, &[&["sed -n 1,100p a.rs", "sed -n 100,120p a.rs => a\nb"]]);
+    check(Some(Kind::Read), &[&["sed -n 1,100p a.rs", "sed -n 100p a.rs"]]);
+}
+
+#[test]
+fn a_check_repeated_into_a_file_counts() {
+    check(
+        Some(Kind::Command),
+        &[
+            &["cargo test | tail", "cargo test | grep FAIL > failed && wc -l failed"],
+            &["cargo test | tail", "cargo test > out.txt; tail out.txt"],
+        ],
+    );
+    check(None, &[&["cargo test", "cargo test > out.txt; tail other.txt"]]);
+}
+
+#[test]
+fn interrupting_a_job_changes_no_file_but_typing_into_it_may() {
+    check(Some(Kind::Read), &[&[VIEW, r#"write_stdin {"chars": "\u0003"}"#, VIEW]]);
+    check(None, &[&[VIEW, r#"write_stdin {"chars": "y\n"}"#, VIEW]]);
+}
+
+#[test]
+fn patterns_are_compared_by_wildcards_boundaries_and_groups() {
+    check(
+        Some(Kind::Search),
+        &[
+            &["rg 'source.*target'", "rg 'source.*==.*target'"],
+            &[r"rg '\btotal\b'", r"rg 'fn total\('"],
+            &["rg 'total|fn (add|sum)'", "rg total"],
+        ],
+    );
+    check(
+        None,
+        &[
+            &["rg 'source.*target'", "rg 'target.*source'"],
+            &[r"rg 'total\b'", "rg total_cost"],
+            &[r"rg '\btotal\b'", "rg total"],
+            &["rg 'fn (add|total|sum)'", "rg total"],
         ],
     );
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use poundwise_trace::shell::Command;
 
+use super::programs::{SEARCHERS, VIEWERS};
+
 /// The files and lines that a pipeline such as `nl -ba FILE | sed -n 10,20p` shows.
 pub(super) fn viewed(pipeline: &[Command]) -> Option<(Vec<&str>, Range<u64>)> {
     let mut lines = 1..u64::MAX;
@@ -15,6 +17,22 @@ pub(super) fn viewed(pipeline: &[Command]) -> Option<(Vec<&str>, Range<u64>)> {
         paths.extend(files);
     }
     (!paths.is_empty() && !lines.is_empty()).then_some((paths, lines))
+}
+
+/// The one file of which a pipeline such as `sed -n '/fn a/,/^}/p' FILE` shows unnumbered lines.
+pub(super) fn excerpted(pipeline: &[Command]) -> Option<&str> {
+    let (source, filters) = pipeline.split_first()?;
+    let files = match source.program.as_str() {
+        "sed" if source.has_option(&["-n"]) => source.operands(&[]).get(1..)?.to_vec(),
+        "head" | "tail" => source.operands(&["-n", "-c"]),
+        _ => selection(source)?.0,
+    };
+    let only_picks = filters.iter().all(|filter| {
+        let program = filter.program.as_str();
+        (VIEWERS.contains(&program) || SEARCHERS.contains(&program))
+            && !filter.takes_piped_arguments
+    });
+    (only_picks && files.len() == 1).then(|| files[0])
 }
 
 fn selection(command: &Command) -> Option<(Vec<&str>, Range<u64>)> {
