@@ -50,10 +50,8 @@ pub struct Candidate {
     /// The change in cost for the typical task: the geometric mean of the tasks' ratios.
     pub typical_change: Option<f64>,
     /// In a replay, the change in cost without the requests that the lever would cause.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub best_case: Option<f64>,
     /// In a replay, the extra requests per run that would erase the best case.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub break_even_requests: Option<f64>,
     /// For `inconclusive`, what is open and what would settle it.
     pub to_settle: Option<ToSettle>,

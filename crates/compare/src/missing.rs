@@ -10,6 +10,10 @@ use crate::pairing::{Cell, Paired, values};
 use crate::verdict::Claims;
 use crate::{Arms, Counts, Rerun};
 
+/// A missing cost counts at least this many times against the candidate, however well the known
+/// ones went: costs tend to go missing in the runs that went worst.
+const LEAST_BAD_RATIO: f64 = 2.0;
+
 pub(crate) fn counts(paired: &Paired, cost: &Measure) -> Arms<Counts> {
     let is_known = |measure: &Measure| {
         paired.cells.iter().flat_map(Cell::trials).any(|trial| measure.of(trial).is_some())
@@ -84,8 +88,11 @@ pub(crate) fn worst_case(paired: &Paired, cost: &Measure, margin: f64) -> Claims
         .fold(0.0, f64::max);
     let costs = paired.pairs_by(|cell| {
         let Arms { baseline, candidate } = known_means(cell, cost);
-        let stand_ins =
-            (candidate.or(baseline)? / worst, (baseline.or(candidate)? * worst).min(dearest));
+        let usual = baseline.or(candidate)?;
+        let stand_ins = (
+            candidate.or(baseline)? / worst,
+            (usual * worst).min(dearest).max(usual * LEAST_BAD_RATIO),
+        );
         Some(filled(cell, cost, stand_ins))
     });
     Claims::new(
@@ -110,5 +117,5 @@ fn bad_ratio(paired: &Paired, cost: &Measure) -> f64 {
     let ratios = paired.pairs(cost).into_iter().map(|pair| pair.candidate / pair.baseline);
     let mut ratios: Vec<f64> = ratios.filter(|ratio| ratio.is_finite()).collect();
     ratios.sort_unstable_by(|a, b| b.total_cmp(a));
-    ratios.get(ratios.len() / 20).map_or(1.0, |ratio| ratio.max(1.0))
+    ratios.get(ratios.len() / 20).copied().unwrap_or_default().max(LEAST_BAD_RATIO)
 }

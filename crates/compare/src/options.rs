@@ -65,9 +65,9 @@ impl Options {
         let planned = self.runs.iter().rev().find_map(|run| run.baseline.as_ref());
         let baseline = match self.baseline.as_ref().or(planned) {
             Some(name) => find(name)?,
-            None => {
-                usual_baseline(variants, &candidates).ok_or_else(|| Error::NoBaseline(known()))?
-            }
+            None => usual_baseline(variants, &candidates)
+                .or_else(|| usual_baseline(variants, &[]))
+                .ok_or_else(|| Error::NoBaseline(known()))?,
         };
         if candidates.contains(&baseline) {
             return Err(Error::AgainstItself(baseline.to_owned()));
@@ -84,11 +84,16 @@ impl Options {
         self.replayed.iter().find(|replayed| replayed.variant == variant).or(only)
     }
 
+    /// Any shard of the newest run may be the one that ran the probes.
     pub(crate) fn probes_failed_by(&self, variant: &str) -> Vec<&str> {
-        let recorded = self.runs.last().map(|run| &run.failed_probes);
-        let lists =
-            recorded.into_iter().chain([&self.failed_probes]).filter_map(|all| all.get(variant));
-        lists.flatten().map(String::as_str).collect()
+        let count = |run: &RunInfo| run.shard.map(|shard| shard.count);
+        let mut seen = BTreeSet::new();
+        let alike =
+            self.runs.iter().rev().filter(|run| count(run) == self.runs.last().and_then(count));
+        let newest = alike.filter(|run| seen.insert(run.shard.map(|shard| shard.index)));
+        let lists = newest.map(|run| &run.failed_probes).chain([&self.failed_probes]);
+        let failed = lists.filter_map(|all| all.get(variant)).flatten().map(String::as_str);
+        failed.collect::<BTreeSet<_>>().into_iter().collect()
     }
 }
 

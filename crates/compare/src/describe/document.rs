@@ -94,16 +94,22 @@ impl Comparison {
 
     /// One row per candidate: its verdict, cost and success.
     pub fn overview(&self) -> Table {
-        let first = format!("Against {}", self.baseline);
-        let units = if self.is_online() { "Users" } else { "Tasks" };
-        let mut table = Table::new([&first, "Verdict", units, "Cost", "Success"]).numeric_from(1);
+        let tasks = |result: &Candidate| counted(result.tasks, result.unit());
+        let usual = self
+            .comparisons
+            .iter()
+            .max_by_key(|result| result.tasks)
+            .map(tasks)
+            .unwrap_or_default();
+        let first = format!("Against {} ({usual})", self.baseline);
+        let mut table = Table::new([&first, "Verdict", "Cost", "Success"]).numeric_from(1);
         for result in &self.comparisons {
-            let names = [
-                result.candidate.clone(),
-                result.verdict.to_string(),
-                number::count(result.tasks as f64),
-            ];
-            table.row(names.into_iter().chain([result.cost(), result.success()].map(cell)));
+            let name = match tasks(result) {
+                own if own == usual => result.candidate.clone(),
+                own => format!("{} ({own})", result.candidate),
+            };
+            let changes = [result.cost(), result.success()].map(cell);
+            table.row([name, result.verdict.to_string()].into_iter().chain(changes));
         }
         table
     }

@@ -144,7 +144,7 @@ impl Export {
         if before == 0 && variant.is_none() {
             self.first_variant = Some(source_name.to_owned());
         }
-        self.warnings.extend(table.passed_over(chosen));
+        self.warnings.extend_from_slice(&table.warnings);
         self.append(measures?, before);
         Ok(())
     }

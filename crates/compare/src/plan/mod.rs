@@ -112,6 +112,9 @@ impl Question {
                 "--effect must be between 0 and 1: 0.05 is a saving of 5%"
             }
             _ if !(0.5..1.0).contains(&self.power) => "--power must be at least 0.5 and below 1",
+            _ if self.margin == 0.0 && self.tasks.is_none() && self.budget_usd.is_none() => {
+                "no number of tasks rules out every drop in success: give a --margin above 0"
+            }
             _ if self.repeats == Some(0) => "--repeats must be at least 1",
             _ if !is_money(self.budget_usd) || !is_money(noise.usd_per_trial) => {
                 "dollars can't be negative"

@@ -120,14 +120,12 @@ fn read_table(
     let (mut trials, own) = rows::trials(&table, &labelling.columns)?;
     warnings.extend(own.into_iter().chain(labelling.apply_pattern(&mut trials)?));
     let has_source = table.field("source", &labelling.columns)?.is_some();
-    for trial in trials.iter_mut().filter(|trial| trial.task.is_none()) {
-        if !has_source {
-            return Err(
-                table.lacks("task", ", or use --unit user if the rows are not paired by task")
-            );
-        }
-        trial.task = Some(labelling::stem(Path::new(&trial.source)));
+    let mut unnamed: Vec<&mut Trial> =
+        trials.iter_mut().filter(|trial| trial.task.is_none()).collect();
+    if !has_source && !unnamed.is_empty() {
+        return Err(table.lacks("task", ", or use --unit user if the rows are not paired by task"));
     }
+    naming::name_tasks_after_logs(&mut unnamed);
     Ok(trials)
 }
 

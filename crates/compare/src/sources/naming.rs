@@ -23,6 +23,20 @@ pub(super) fn task_from_path(log: &Path, root: &Path) -> String {
     }
 }
 
+/// Names each row's task after its log, or after the log's whole path if a variant's logs share names.
+pub(super) fn name_tasks_after_logs(trials: &mut [&mut Trial]) {
+    let distinct = |name: fn(&str) -> String| {
+        trials
+            .iter()
+            .map(|trial| (&trial.variant, name(&trial.source)))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    let short: fn(&str) -> String = |source| stem(Path::new(source));
+    let name = if distinct(short) == distinct(str::to_owned) { short } else { str::to_owned };
+    trials.iter_mut().for_each(|trial| trial.task = Some(name(&trial.source)));
+}
+
 /// Each source's own name, or its whole path if two have the same.
 pub(crate) fn source_names(paths: &[&Path]) -> Vec<String> {
     let stems: Vec<String> = paths

@@ -21,6 +21,16 @@ pub(super) fn read(text: &str, chosen: &[ColumnChoice], table: &mut Table) -> Re
     while reader.read_record(&mut record).map_err(|error| error.to_string())? {
         index += 1;
         let number = lines.at(record.position().map_or(0, |position| position.byte() as usize));
+        if let Some(column) = runaway_quote(
+            &record,
+            &text[lines.offset..(reader.position().byte() as usize).max(lines.offset)],
+        ) {
+            return Err(format!(
+                "row {number}, column `{}`: a quote is not closed, so the cell runs into the rows \
+                 below. Close the quote or remove it",
+                header.get(column).unwrap_or_default()
+            ));
+        }
         let filled = filled_width(&record);
         let is_comment = record.len() < width && record[0].starts_with('#');
         // Files that were joined end to end repeat their header.
@@ -79,6 +89,13 @@ fn unquoted(cell: &str) -> &str {
     let inner =
         cell.strip_prefix(' ').and_then(|cell| cell.trim().strip_prefix('"')?.strip_suffix('"'));
     inner.unwrap_or(cell.trim_start_matches(' '))
+}
+
+/// A cell of several lines that the text does not quote properly. The CSV reader lets that pass.
+fn runaway_quote(record: &StringRecord, text: &str) -> Option<usize> {
+    memchr::memchr2(b'\n', b'\r', record.as_slice().as_bytes())?;
+    let is_quoted = |cell: &str| text.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+    record.iter().position(|cell| cell.contains(['\n', '\r']) && !is_quoted(cell))
 }
 
 fn filled_width(record: &StringRecord) -> usize {

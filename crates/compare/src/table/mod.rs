@@ -5,6 +5,7 @@ mod json;
 pub(crate) mod names;
 pub(crate) mod numbers;
 pub(crate) mod rows;
+mod totals;
 pub(crate) mod words;
 
 use std::borrow::Cow;
@@ -30,6 +31,8 @@ const MAX_CELLS: usize = 200_000_000;
 pub(crate) struct Table {
     pub path: PathBuf,
     pub columns: Vec<Column>,
+    /// What was left out or passed over.
+    pub warnings: Vec<String>,
     /// Each row's number as an editor or spreadsheet shows it.
     row_numbers: Vec<u32>,
     /// The separator, or `None` for JSON.
@@ -79,6 +82,7 @@ impl Table {
         let mut table = Self {
             path: path.to_owned(),
             columns: Vec::new(),
+            warnings: Vec::new(),
             row_numbers: Vec::new(),
             separator: None,
             decimal_mark: OnceLock::new(),
@@ -89,6 +93,8 @@ impl Table {
         };
         outcome.map_err(|problem| Error::file(path, problem))?;
         table.columns.retain(|column| !column.key.is_empty());
+        table.warnings =
+            table.drop_totals(chosen).into_iter().chain(table.passed_over(chosen)).collect();
         if table.row_numbers.is_empty() || table.columns.is_empty() {
             return Err(Error::file(
                 path,

@@ -147,7 +147,7 @@ impl Table {
     }
 
     /// Warnings about columns with a usual name that lost to one with the field's own.
-    pub fn passed_over(&self, chosen: &[ColumnChoice]) -> Vec<String> {
+    pub(super) fn passed_over(&self, chosen: &[ColumnChoice]) -> Vec<String> {
         let warn = |field: &str| {
             let own = self.columns_among(&[field]).next().map(|column| column.name.clone())?;
             let other = &self.columns_among(other_names(field).0).next()?.name;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use poundwise_metrics::{Outcome, Trial};
 use serde_json::Value;
 
-use super::words::{self, is_summary, is_unknown};
+use super::words::{self, is_unknown};
 use super::{Column, ColumnChoice, Table};
 use crate::Error;
 use crate::measure::AMOUNTS;
@@ -21,10 +21,8 @@ pub(crate) fn trials(
         chosen,
         trials: vec![blank; table.len()],
         used: vec![],
-        warnings: table.passed_over(chosen),
+        warnings: table.warnings.clone(),
     };
-    let footer = rows.footer()?;
-    rows.trials.truncate(footer);
     rows.names()?;
     rows.grades()?;
     rows.amounts()?;
@@ -62,34 +60,6 @@ impl<'a> Rows<'a> {
             }
         }
         Ok(true)
-    }
-
-    /// Where the rows of totals at the end begin. A task may be called `sum`, so one counts as such
-    /// a row only if it lacks a variant or, with no variants, is capitalised.
-    fn footer(&mut self) -> Result<usize, Error> {
-        let [task, variant] = ["task", "variant"].map(|field| self.table.field(field, self.chosen));
-        let (task, variant) = (task?, variant?);
-        let is_footer = |row: usize| {
-            let lacks_name =
-                [task, variant].iter().flatten().any(|column| column.cell(row).is_empty());
-            let label = self
-                .table
-                .columns
-                .iter()
-                .map(|column| column.cell(row))
-                .find(|cell| !cell.is_empty());
-            let is_capitalised = variant.is_none()
-                && label.is_some_and(|label| label.starts_with(char::is_uppercase));
-            label.is_some_and(is_summary) && (lacks_name || is_capitalised)
-        };
-        let footer = (0..self.table.len()).rfind(|&row| !is_footer(row)).map_or(0, |last| last + 1);
-        if let Some(number) = self.table.row_numbers.get(footer) {
-            self.warnings.push(format!(
-                "{}: left out the totals from row {number} on",
-                self.table.path.display()
-            ));
-        }
-        Ok(footer)
     }
 
     fn names(&mut self) -> Result<(), Error> {

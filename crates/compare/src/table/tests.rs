@@ -62,6 +62,11 @@ fn a_fault_names_its_row_and_column() {
             "the columns `cost`, `billed_usd` could each be `cost_usd`",
         ),
         ("task,arm,cost\n", "it has no rows"),
+        ("task,arm,note\nt1,a,\"oops\nt2,a,\n", "row 2, column `note`: a quote is not closed"),
+        (
+            "task,arm,note\nt1,a,\"oops\nt2,a,\"again\nt3,a,\n",
+            "row 2, column `note`: a quote is not closed",
+        ),
     ];
     for (text, expected) in faults {
         let message = parse(text, &[]).unwrap_err();
@@ -81,6 +86,13 @@ fn unknown_is_never_zero_and_none_can_name_a_variant() {
         (rows[0].cost_usd, rows[1].cost_usd, rows[1].outcome),
         (None, None, Some(Outcome::Timeout))
     );
+}
+
+#[test]
+fn means_under_each_variant_are_no_tasks_but_a_task_may_be_called_sum() {
+    let rows =
+        parse("arm,task,success\na,sum,1\na,Average,0.5\nb,sum,0\nb,Average,0.5\n", &[]).unwrap();
+    assert_eq!(rows.iter().map(|row| row.success).collect::<Vec<_>>(), [Some(true), Some(false)]);
 }
 
 #[test]

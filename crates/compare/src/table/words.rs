@@ -52,11 +52,3 @@ pub(crate) fn outcome(cell: &str) -> Option<Outcome> {
 pub(crate) fn grade(cell: &str) -> Option<bool> {
     crate::measure::implied_grade(outcome(cell)?)
 }
-
-/// Whether a name is that of a row of totals or means.
-pub(crate) fn is_summary(cell: &str) -> bool {
-    is_among(
-        cell.trim_end_matches(':'),
-        &["total", "totals", "grand total", "sum", "mean", "average"],
-    )
-}

@@ -89,6 +89,8 @@ fn nights_need_clearer_evidence_than_shards_of_one_run() {
         run.shard = Some(Shard { index, count: 2 });
     }
     assert_eq!(judge_with(&trials, &options).verdict, Verdict::Ship);
+    options.runs[0].failed_probes.insert("lean".into(), vec!["parallel".into()]);
+    assert!(judge_with(&trials, &options).reason.unwrap().contains("failed a probe"));
 }
 
 #[test]

@@ -229,3 +229,11 @@ fn many_candidates_share_tables_that_fit_a_terminal() {
     assert!(text.contains("All candidates") && !text.contains("95% interval"), "{text}");
     assert!(text.lines().all(|line| line.chars().count() <= 100), "{text}");
 }
+
+#[test]
+fn many_missing_costs_block_ship_too() {
+    let mut trials = cheaper(100, 0.8);
+    trials[170..].iter_mut().for_each(|trial| trial.cost_usd = None);
+    let result = judge(&trials);
+    assert_eq!((result.verdict, result.rerun.len()), (Verdict::Inconclusive, 30));
+}
