@@ -92,6 +92,10 @@ pub(crate) fn search(name: &str, query: &str, offer: Offer) -> Option<Invocation
         // Claude Code lists deferred tools by name, so its model asks for them by name.
         return Some(Invocation::new("ToolSearch", json!({ "query": format!("select:{name}") })));
     }
+    if offer.is_loaded("tool_search_tool") {
+        // Copilot CLI's search takes a regular expression.
+        return Some(Invocation::new("tool_search_tool", json!({ "pattern": name })));
+    }
     let offered = offer.styled(ToolStyle::ClientSearch).is_some() || offer.is_loaded("tool_search");
     offered.then(|| Invocation::new("tool_search", json!({ "query": query })))
 }
