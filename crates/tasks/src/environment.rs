@@ -40,6 +40,7 @@ impl Environment {
         if let Some(reason) = task.obstacle(kind) {
             return Err(Error::Unsupported { task: task.name.clone(), reason });
         }
+        let task = &task.adapted_to(kind);
         let globs = task.layout().map_or(&[][..], |layout| &layout.protected);
         let protected = restore::protected(globs).map_err(|cause| {
             Error::invalid(

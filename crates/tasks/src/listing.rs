@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use poundwise_present::number::counted;
 use poundwise_present::text::shorten;
 use poundwise_present::{Document, Table};
+use poundwise_sandbox::Kind;
 use serde::Serialize;
 
 use crate::{Selection, Task};
@@ -42,7 +43,7 @@ impl Listing {
             hash: task.hash.clone(),
             bundled: task.is_bundled(),
             playback: task.playback_file().is_some(),
-            network: task.network,
+            network: task.adapted_to(usual_kind(task)).network,
             needs_container: task.needs_container(),
             toolchains: task.toolchains.clone(),
             missing_toolchains: task.missing_toolchains(),
@@ -76,6 +77,10 @@ impl Listing {
         document.table(table).list(obstacles).paragraph(counted(self.0.len(), "task"));
         document
     }
+}
+
+fn usual_kind(task: &Task) -> Kind {
+    if task.prefers_container() { Kind::Podman } else { Kind::Bubblewrap }
 }
 
 fn description(task: &Task) -> String {

@@ -9,6 +9,7 @@ use poundwise_sandbox::{Kind, Toolchain};
 
 use crate::config::{Config, Layout, Network};
 use crate::files::{self, TreeHash};
+use crate::hosted::Hosted;
 use crate::{Error, McpServer, bundled, support};
 
 /// A folder in Harbor's task layout.
@@ -35,6 +36,7 @@ pub struct Task {
     /// What it uses of Harbor's format that we don't support.
     pub unsupported: Vec<String>,
     pub(crate) config: Config,
+    hosted: Option<Hosted>,
 }
 
 impl Task {
@@ -50,7 +52,9 @@ impl Task {
         let dir = given.canonicalize().map_err(Error::at(given))?;
         let config = Config::read(&dir.join("task.toml"))?;
         let unsupported = support::unsupported(&dir, &config);
-        let layout = config.metadata.poundwise.as_ref();
+        let own = config.metadata.poundwise.as_ref();
+        let hosted = own.is_none().then(|| Hosted::of(&dir, &config)).flatten();
+        let layout = own.or(hosted.as_ref().map(|hosted| &hosted.layout));
         let mut task = Self {
             name: config.task.as_ref().map_or_else(|| last_part(&dir), |task| task.name.clone()),
             suite: dir.parent().map(last_part).unwrap_or_default(),
@@ -62,6 +66,7 @@ impl Task {
             hash: TreeHash::of(&dir)?,
             unsupported,
             config,
+            hosted,
             dir,
         };
         if task.unsupported.is_empty() {
@@ -83,7 +88,25 @@ impl Task {
 
     /// Whether it can only run in its own image.
     pub fn needs_container(&self) -> bool {
-        self.layout().is_none_or(|layout| layout.toolchains.is_none())
+        self.hosted.is_none() && self.layout().is_none_or(|layout| layout.toolchains.is_none())
+    }
+
+    /// Whether it should get its own image where there is an engine to run it.
+    pub fn prefers_container(&self) -> bool {
+        let better = |hosted: &Hosted| hosted.installs || (hosted.has_image && !hosted.portable);
+        self.needs_container() || self.hosted.as_ref().is_some_and(better)
+    }
+
+    /// The task as it runs in this kind of sandbox. Outside a container it is like one of ours.
+    #[must_use]
+    pub fn adapted_to(&self, kind: Kind) -> Self {
+        let mut task = self.clone();
+        if let Some(hosted) = task.hosted.take().filter(|_| !kind.is_container()) {
+            task.config.metadata.poundwise = Some(hosted.layout);
+            task.config.environment.workdir = Some(hosted.workdir);
+            task.network = task.config.network(&task.config.agent) == Network::Public;
+        }
+        task
     }
 
     /// The programs that it needs outside a container, and that the host lacks.
@@ -100,10 +123,17 @@ impl Task {
             ));
         }
         if kind.is_container() {
-            return None;
+            let imageless = self.hosted.as_ref().is_some_and(|hosted| !hosted.has_image);
+            let reason = "it names no image; add environment/Dockerfile, or use bubblewrap";
+            return imageless.then(|| reason.to_owned());
         }
         if self.needs_container() {
             return Some(format!("it needs podman or Docker; {}", Kind::Podman.install_hint()));
+        }
+        if kind == Kind::None && self.hosted.as_ref().is_some_and(|hosted| !hosted.portable) {
+            let reason = "with no sandbox there is no /logs or /tests; have tests/test.sh use \
+                          ${LOGS_DIR:-/logs} and ${TESTS_DIR:-/tests}";
+            return Some(reason.to_owned());
         }
         let missing = self.missing_toolchains();
         (!missing.is_empty()).then(|| format!("it needs {} on the PATH", missing.join(" and ")))
@@ -142,7 +172,8 @@ impl Task {
         if self.has_solution() {
             check_script(&self.part("solution/solve.sh")?)?;
         }
-        if self.layout().is_none() && self.config.environment.docker_image.is_none() {
+        let imageless = self.layout().is_none() && self.config.environment.docker_image.is_none();
+        if imageless && self.hosted.is_none() {
             self.part("environment/Dockerfile")?;
         }
         if let Some(server) = self.mcp_servers.iter().find(|server| server.command.is_empty()) {

@@ -54,7 +54,7 @@ impl Isolation {
     async fn automatic(needs: Needs, tasks: &[Task]) -> Result<Self, Error> {
         let Err(fault) = Sandbox::check(Kind::Bubblewrap).await else {
             let engine =
-                if tasks.iter().any(Task::needs_container) { Self::engine().await } else { None };
+                if tasks.iter().any(Task::prefers_container) { Self::engine().await } else { None };
             return Ok(Self { usual: Kind::Bubblewrap, engine });
         };
         // The demo must work offline, and a container would first have to download its image.
@@ -73,7 +73,7 @@ impl Isolation {
 
     /// The sandbox for one task.
     pub fn of(self, task: &Task) -> Kind {
-        self.engine.filter(|_| task.needs_container()).unwrap_or(self.usual)
+        self.engine.filter(|_| task.prefers_container()).unwrap_or(self.usual)
     }
 
     /// The host's programs, among these, that are missing or can't start in the usual sandbox.

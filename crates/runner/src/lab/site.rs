@@ -27,6 +27,7 @@ impl Site {
         if let Some(reason) = task.obstacle(kind) {
             return Err(poundwise_tasks::Error::Unsupported { task: task.name, reason }.into());
         }
+        let task = task.adapted_to(kind);
         let script = match task.playback_file() {
             _ if !playback => None,
             Some(path) => Some(Script::load(&path)?),

@@ -3,6 +3,7 @@
 
 mod bundled;
 mod grading;
+mod hosted;
 mod loading;
 mod mining;
 
