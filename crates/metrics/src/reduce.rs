@@ -99,6 +99,20 @@ impl Trial {
         self.output_usd = Some(cost.output);
     }
 
+    /// Takes the log's own cost where its tokens can't be priced exactly, and says whether it did.
+    pub(crate) fn take_stated_cost(&mut self, trace: &Trace) -> bool {
+        let lacks_writes = trace.requests().next().is_none() && trace.usage().cache_write() == 0;
+        let is_rough = self.cost_usd.is_none() || trace.estimated || lacks_writes;
+        // Agents write a cost of zero for a model that they have no price for.
+        let Some(cost) = trace.stated_cost_usd.filter(|cost| is_rough && *cost > 0.0) else {
+            return false;
+        };
+        (self.cost_usd, self.ai_credits) = (Some(cost), Some(cost * CREDITS_PER_DOLLAR));
+        (self.input_usd, self.output_usd) = (None, None);
+        (self.cache_read_usd, self.cache_write_usd) = (None, None);
+        true
+    }
+
     /// Calls in a request's input were made by another run, which this one resumed or forked.
     fn count_tools(&mut self, trace: &Trace) {
         let (mut calls, mut bytes, mut failures, mut fetches) = (0, 0, 0, 0);
@@ -166,4 +180,35 @@ fn end_of(request: &Request) -> Option<Timestamp> {
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
+}
+
+#[cfg(test)]
+mod tests {
+    use poundwise_trace::{ModelUsage, Usage};
+
+    use super::*;
+
+    #[test]
+    fn a_stated_cost_stands_only_where_tokens_cannot_be_priced_exactly() {
+        let usage = Usage { input: 1_000, ..Usage::default() };
+        let totals = |model: &str| Trace {
+            unattributed: vec![ModelUsage { model: model.into(), usage }],
+            ..Trace::default()
+        };
+        let metered = |model: &str| {
+            let requests = vec![Request { model: model.into(), usage, ..Request::default() }];
+            Trace { threads: vec![Thread { requests, ..Thread::default() }], ..Trace::default() }
+        };
+        let cost = |trace, stated| {
+            let trace = Trace { stated_cost_usd: Some(stated), ..trace };
+            let mut trial = Trial::of(&trace, &Prices::bundled());
+            assert!(!trial.take_stated_cost(&trace) || trial.input_usd.is_none());
+            trial.cost_usd
+        };
+        assert_eq!(cost(totals("claude-sonnet-4-6"), 0.5), Some(0.5));
+        assert_eq!(cost(totals("acme"), 0.5), Some(0.5));
+        assert_eq!(cost(metered("acme"), 0.5), Some(0.5));
+        assert_eq!(cost(metered("acme"), 0.0), None);
+        assert!((cost(metered("claude-sonnet-4-6"), 0.5).unwrap() - 0.003).abs() < 1e-9);
+    }
 }

@@ -20,13 +20,19 @@ pub fn rows(
         Detail::Full => Trial::of,
     };
     let (rows, skipped) = read::map_logs(paths, detail, |trace| {
-        let trial = reduce(&trace, prices);
+        let mut trial = reduce(&trace, prices);
+        let is_stated = trial.take_stated_cost(&trace);
         let unpriced = if trial.cost_usd.is_none() { prices.unpriced(&trace) } else { Vec::new() };
-        (trial, unpriced.into_iter().map(str::to_owned).collect::<Vec<_>>())
+        (trial, unpriced.into_iter().map(str::to_owned).collect::<Vec<_>>(), is_stated)
     })?;
     let mut warnings: Vec<_> = skipped.iter().map(ToString::to_string).collect();
-    warnings.extend(unpriced_warnings(rows.iter().flat_map(|(_, models)| models)));
-    Ok((rows.into_iter().map(|(trial, _)| trial).collect(), warnings))
+    warnings.extend(unpriced_warnings(rows.iter().flat_map(|(_, models, _)| models)));
+    let stated = rows.iter().filter(|(.., is_stated)| *is_stated).count();
+    warnings.extend((stated > 0).then(|| {
+        let runs = counted(stated, "run");
+        format!("the cost of {runs} is as the log states it, for lack of a price or of usage per request")
+    }));
+    Ok((rows.into_iter().map(|(trial, ..)| trial).collect(), warnings))
 }
 
 /// One warning for each model, given each run's models that have no price.

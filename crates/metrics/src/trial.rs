@@ -41,7 +41,7 @@ pub struct Trial {
     pub output_tokens: Option<f64>,
     /// The four buckets together.
     pub total_tokens: Option<f64>,
-    /// The bill at list prices.
+    /// The bill at list prices, or as the log states it where it can't be priced exactly.
     pub cost_usd: Option<f64>,
     /// Calls that fetched again what the agent had been shown.
     pub refetches: Option<f64>,

@@ -13,6 +13,7 @@
 
 mod atif;
 mod block;
+mod count;
 mod envelope;
 mod file;
 mod prompt;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::Usage;
+use crate::{Usage, count};
 
 /// A `usage` object of the Messages, Responses or Chat Completions API, or a log's copy of one.
 ///
@@ -10,11 +10,17 @@ use crate::Usage;
 /// names decide how it is read.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 pub struct ReportedUsage {
+    #[serde(default, deserialize_with = "count::optional")]
     input_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     prompt_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     output_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     completion_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     cache_read_input_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     cache_creation_input_tokens: Option<u64>,
     cache_creation: Option<Lifetimes>,
     input_tokens_details: Option<Details>,
@@ -26,19 +32,25 @@ pub struct ReportedUsage {
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 struct Lifetimes {
     #[serde(rename = "ephemeral_5m_input_tokens", alias = "ttl_30m_tokens")]
+    #[serde(default, deserialize_with = "count::optional")]
     short: Option<u64>,
     #[serde(rename = "ephemeral_1h_input_tokens", alias = "ttl_12h_tokens")]
+    #[serde(default, deserialize_with = "count::optional")]
     long: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 struct Details {
+    #[serde(default, deserialize_with = "count::optional")]
     cached_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     cache_write_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     cache_creation_tokens: Option<u64>,
     cache_write_tokens_details: Option<Lifetimes>,
     cache_creation_token_details: Option<Lifetimes>,
     #[serde(alias = "thinking_tokens")]
+    #[serde(default, deserialize_with = "count::optional")]
     reasoning_tokens: Option<u64>,
 }
 

@@ -31,6 +31,9 @@ pub struct Trace {
     pub estimated: bool,
     /// Whether the log says nothing of tokens, so that they are unknown and not zero.
     pub unmetered: bool,
+    /// The cost that the log itself gives. It stands in where the tokens can't be priced exactly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stated_cost_usd: Option<f64>,
     /// When the run began, where that is known apart from its requests.
     pub started: Option<Timestamp>,
     /// The whole run's time, where that is known apart from its requests.

@@ -32,7 +32,8 @@ const NAMES: &[(ToolKind, &[&str])] = &[
     ]),
     (ToolKind::Subagent, &["subagent", "task", "agent", "workflow", "spawn_agent", "runsubagent"]),
     (ToolKind::ToolSearch, &[
-        "tool_search", "toolsearch", "tool_search_tool_bm25", "tool_search_tool_regex",
+        "tool_search", "toolsearch", "tool_search_tool", "tool_search_tool_bm25",
+        "tool_search_tool_regex",
     ]),
 ];
 

@@ -17,6 +17,8 @@ pub(super) struct Run {
     pub main: PathBuf,
     /// Subagents' logs, and continuations.
     pub parts: Vec<PathBuf>,
+    /// For each of the run's files that is a fork, the logs that it descends from, nearest first.
+    pub ancestors: BTreeMap<PathBuf, Vec<PathBuf>>,
     /// The run's variant, where its job has several.
     pub variant: Option<String>,
 }
@@ -128,15 +130,23 @@ fn group(logs: Vec<Log>) -> Vec<Run> {
             sessions.entry(session).or_default().push(index);
         }
     }
-    let parent_of = |index: usize| {
-        let Log { path, identity, .. } = &logs[index];
-        let candidates = sessions.get(identity.parent.as_deref()?)?;
+    let nearest = |index: usize, session: &Option<String>| {
+        let path = &logs[index].path;
+        let candidates = sessions.get(session.as_deref()?)?;
         // Copies of a session can share its id. The nearest in path order is one of these two.
         let after = candidates.partition_point(|candidate| *candidate < index);
         let nearby = candidates[after.saturating_sub(1)..].iter().take(2).copied();
         nearby.max_by_key(|candidate| shared_bytes(path, &logs[*candidate].path))
     };
-    let mut runs: BTreeMap<usize, Vec<PathBuf>> = BTreeMap::new();
+    let parent_of = |index: usize| nearest(index, &logs[index].identity.parent);
+    let ancestors_of = |index: usize| {
+        let origin = |index: &usize| nearest(*index, &logs[*index].identity.forked_from);
+        let mut seen = FxHashSet::default();
+        let line = std::iter::successors(origin(&index), origin).take_while(|at| seen.insert(*at));
+        let paths: Vec<_> = line.map(|at| logs[at].path.clone()).collect();
+        (!paths.is_empty()).then(|| (logs[index].path.clone(), paths))
+    };
+    let mut runs: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, log) in logs.iter().enumerate() {
         const MAX_NESTING: usize = 64;
         let mut line =
@@ -145,14 +155,16 @@ fn group(logs: Vec<Log>) -> Vec<Run> {
         if !logs[root].is_neighbour {
             // A part in another format is a second account of the same run.
             let is_part = root != index && log.identity.format == logs[root].identity.format;
-            runs.entry(root).or_default().extend(is_part.then(|| log.path.clone()));
+            runs.entry(root).or_default().extend(is_part.then_some(index));
         }
     }
     let mixed_jobs = jobs_with_several_arms(&logs);
-    let run = |(root, parts): (usize, _)| {
+    let run = |(root, parts): (usize, Vec<usize>)| {
         let log = &logs[root];
         let variant = log.identity.arm.clone().filter(|_| mixed_jobs.contains(&log.job()));
-        Run { format: log.identity.format, main: log.path.clone(), parts, variant }
+        let ancestors = parts.iter().copied().chain([root]).filter_map(ancestors_of).collect();
+        let parts = parts.iter().map(|part| logs[*part].path.clone()).collect();
+        Run { format: log.identity.format, main: log.path.clone(), parts, ancestors, variant }
     };
     runs.into_iter().map(run).collect()
 }

@@ -62,7 +62,7 @@ impl Claims {
         }
         trace.threads.retain(|thread| !thread.requests.is_empty());
         if !lost.is_empty() {
-            (trace.started, trace.duration_s) = (None, None);
+            (trace.started, trace.duration_s, trace.stated_cost_usd) = (None, None, None);
         }
         !trace.threads.is_empty() || (!had_requests && !trace.unattributed.is_empty())
     }

@@ -9,13 +9,38 @@ const CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(5);
 
 /// Estimates the prompt of each request that has none, and its output if that is missing too.
 /// Returns those requests. `unseen_tokens` are in every prompt but not in the log, as tools often are.
+/// Where other requests have usage, the last of them before, or else the first, tells that amount.
 pub(super) fn fill(thread: &mut Thread, unseen_tokens: u64) -> Vec<&mut Request> {
+    let sizes = text_tokens(thread);
+    let measure = |request: &Request, seen: u64| {
+        (request.usage.prompt() > 0).then(|| request.usage.prompt().saturating_sub(seen))
+    };
+    let first =
+        thread.requests.iter().zip(&sizes).find_map(|(request, size)| measure(request, size.0));
+    let mut unseen = first.unwrap_or(unseen_tokens);
     let mut filled = Vec::new();
+    let mut previous = Request::default();
+    for (request, (seen, reply)) in thread.requests.iter_mut().zip(sizes) {
+        let measured = measure(request, seen);
+        unseen = measured.unwrap_or(unseen);
+        if measured.is_none() {
+            let output = Some(request.usage.output).filter(|output| *output > 0).unwrap_or(reply);
+            request.usage =
+                Usage { output, ..cached(request, unseen.saturating_add(seen), &previous) };
+        }
+        let (time, usage) = (request.time, request.usage);
+        previous = Request { model: request.model.clone(), time, usage, ..Request::default() };
+        filled.extend(measured.is_none().then_some(request));
+    }
+    filled
+}
+
+/// The tokens in the logged text of each request's prompt and reply.
+fn text_tokens(thread: &Thread) -> Vec<(u64, u64)> {
     // The bytes up to the end of each block of the conversation.
     let mut ends: Vec<usize> = Vec::new();
     let mut setup = 0;
-    let mut previous = Request::default();
-    for request in &mut thread.requests {
+    let size = |request: &Request| {
         setup = request.setup.as_ref().map_or(setup, setup_bytes);
         ends.truncate(request.kept_blocks.unwrap_or(usize::MAX));
         let mut add = |blocks: &[Block]| {
@@ -25,20 +50,10 @@ pub(super) fn fill(thread: &mut Thread, unseen_tokens: u64) -> Vec<&mut Request>
             ends.last().copied().unwrap_or(0)
         };
         let (before_reply, after_reply) = (add(&request.input), add(&request.output));
-        let is_missing = request.usage.prompt() == 0;
-        if is_missing {
-            let tokens =
-                |bytes: usize| (bytes as f64 / bytes_per_token(&request.model)).ceil() as u64;
-            let prompt = unseen_tokens.saturating_add(tokens(setup + before_reply));
-            let output = Some(request.usage.output).filter(|output| *output > 0);
-            let output = output.unwrap_or_else(|| tokens(after_reply - before_reply));
-            request.usage = Usage { output, ..cached(request, prompt, &previous) };
-        }
-        let (time, usage) = (request.time, request.usage);
-        previous = Request { model: request.model.clone(), time, usage, ..Request::default() };
-        filled.extend(is_missing.then_some(request));
-    }
-    filled
+        let tokens = |bytes: usize| (bytes as f64 / bytes_per_token(&request.model)).ceil() as u64;
+        (tokens(setup + before_reply), tokens(after_reply - before_reply))
+    };
+    thread.requests.iter().map(size).collect()
 }
 
 /// Rescales estimated requests so that each bucket adds up to a known total exactly.

@@ -208,3 +208,21 @@ fn a_session_with_no_usage_at_all_is_estimated_and_not_free() {
     let run = Folder::new().lines("s.jsonl", &[user(0, json!("x".repeat(330))), silent]).run();
     assert!(run.estimated && run.usage().prompt().abs_diff(100) <= 1, "{run:?}");
 }
+
+#[test]
+fn one_request_with_no_usage_is_estimated_from_the_one_before() {
+    let mut silent = reply(3, "b", 5, text("Bye"));
+    silent["message"]["usage"] = Value::Null;
+    let lines = [reply(1, "a", 5, text("Hi")), user(2, json!("x".repeat(328))), silent];
+    let run = Folder::new().lines("s.jsonl", &lines).run();
+    let usage = run.threads[0].requests[1].usage;
+    assert!(run.estimated && usage.cache_read == 1000 && usage.prompt().abs_diff(1100) <= 1);
+}
+
+#[test]
+fn counts_saved_as_floats_or_text_and_lines_that_end_in_returns_are_read() {
+    let mut line = reply(1, "a", 5, text("Hi"));
+    line["message"]["usage"] = json!({"input_tokens": 100.0, "output_tokens": "7"});
+    let run = Folder::new().bytes("s.jsonl", format!("{}\r{line}\r", user(0, json!("Go")))).run();
+    assert_eq!((buckets(run.usage()), run.estimated), ([100, 0, 0, 0, 7], false));
+}

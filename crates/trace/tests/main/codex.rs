@@ -102,3 +102,18 @@ fn exec_output_gives_totals_unless_its_rollout_is_there() {
     folder.lines("rollout.jsonl", &[record("session_meta", json!({"id": "p"})), turn(1), count(1)]);
     assert_eq!(folder.run().requests().count(), 1);
 }
+
+#[test]
+fn without_turn_ids_a_request_belongs_to_the_oldest_ancestor_that_holds_it() {
+    let folder = Folder::new();
+    for (id, origin, requests) in
+        [("root", None, 2), ("a", Some("root"), 3), ("b", Some("root"), 3), ("c", Some("a"), 4)]
+    {
+        let meta = record("session_meta", json!({"id": id, "forked_from_id": origin}));
+        let mut lines = vec![with(meta, json!({"timestamp": at(requests)}))];
+        lines.extend((1..=requests.into()).map(count));
+        folder.lines(&format!("{id}.jsonl"), &lines);
+    }
+    let counts: Vec<_> = folder.runs().iter().map(|run| run.requests().count()).collect();
+    assert_eq!(counts, [1, 1, 1, 2]);
+}

@@ -64,3 +64,20 @@ fn configurations_in_one_job_are_variants_whose_names_leak_no_setting() {
     assert_eq!(plain, "claude-code__m");
     assert!(tuned.starts_with("claude-code__m__") && !tuned.contains("secret"), "{tuned}");
 }
+
+#[test]
+fn an_agents_own_fault_is_a_failure_with_its_cost_even_if_ungraded() {
+    for (exception, success, outcome) in [
+        ("AgentTimeoutError", Some(false), "timeout"),
+        ("ContextWindowExceededError", Some(false), "failed"),
+        ("SomethingNew", None, "infra_error"),
+    ] {
+        let ending = json!({
+            "verifier_result": null, "exception_info": {"exception_type": exception},
+            "agent_result": {"n_input_tokens": 100.0, "n_output_tokens": "9", "cost_usd": 0.5},
+        });
+        let run = Folder::new().document("t/result.json", &trial(ending)).run();
+        assert_eq!((run.labels.success, run.labels.outcome.as_deref()), (success, Some(outcome)));
+        assert_eq!((run.usage().total(), run.stated_cost_usd), (109, Some(0.5)));
+    }
+}

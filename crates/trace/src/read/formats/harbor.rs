@@ -14,7 +14,7 @@ use crate::read::discover::{self, Run};
 use crate::read::duplicates::{Claims, Keys};
 use crate::read::input::{self, Reader};
 use crate::read::recognise::Fields;
-use crate::{Labels, ModelUsage, Trace, Usage};
+use crate::{Labels, ModelUsage, Trace, Usage, count};
 
 /// Exceptions after which Harbor itself does not count a reward. Any other name leaves it valid.
 #[rustfmt::skip]
@@ -33,6 +33,14 @@ const INFRASTRUCTURE: &[&str] = &[
     "ServiceUnavailableError", "Timeout", "UnknownApiError", "UnprocessableEntityError",
     "UnsupportedModelParametersError", "UnsupportedParamsError", "VercelScopeError",
     "VerifierOutputParseError", "VerifierTimeoutError",
+];
+
+/// Exceptions that are the agent's own failure, even if no verifier ran after them.
+const AGENT_FAULTS: &[&str] = &[
+    "AgentSafetyRefusalError",
+    "AgentTimeoutError",
+    "ContextWindowExceededError",
+    "NonZeroAgentExitCodeError",
 ];
 
 /// A trial's result, or one step's.
@@ -57,9 +65,14 @@ struct Outcome {
 
 #[derive(Deserialize)]
 struct Totals {
+    #[serde(default, deserialize_with = "count::optional")]
     n_input_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     n_cache_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     n_output_tokens: Option<u64>,
+    #[serde(default)]
+    cost_usd: Value,
     model_usage: Option<BTreeMap<String, Totals>>,
 }
 
@@ -112,7 +125,14 @@ pub(super) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
     trace.started = result.started_at.as_deref().and_then(time).or(trace.started);
     trace.duration_s = result.parts().filter_map(Outcome::agent_seconds).reduce(|a, b| a + b);
     let reward = result.reward();
-    let (success, outcome) = (reward.map(|reward| reward >= 1.0), result.ending(reward));
+    let success = reward.map(|reward| reward >= 1.0).or(result.gave_out().then_some(false));
+    let outcome = result.ending(success);
+    trace.stated_cost_usd = result
+        .counted()
+        .map(Totals::cost)
+        .sum::<Option<f64>>()
+        .filter(|cost| *cost > 0.0)
+        .or(trace.stated_cost_usd);
     trace.extra.extend(reward.map(|reward| ("reward".into(), reward.into())));
     trace.extra.extend(result.task_checksum.map(|checksum| ("task_hash".into(), checksum.into())));
     let (suite, task, variant) = (result.source, result.task_name, run.variant.clone());
@@ -137,12 +157,14 @@ fn agent_logs(result: &Path, reader: &mut Reader) -> Result<Option<Trace>, Error
         &[Format::Atif],
         &[Format::MiniSwe, Format::Copilot, Format::ClaudeStream],
     ] {
-        let mut whole = Trace::default();
+        let mut whole = Trace { stated_cost_usd: Some(0.0), ..Trace::default() };
         for run in runs.iter().filter(|run| formats.contains(&run.format)) {
             let outcome = super::read(run, reader, &mut |part| {
                 whole.threads.extend(part.threads);
                 whole.unattributed.extend(part.unattributed);
                 whole.estimated |= part.estimated;
+                whole.stated_cost_usd =
+                    [whole.stated_cost_usd, part.stated_cost_usd].into_iter().sum();
             });
             reader.problems.extend(outcome.err());
         }
@@ -158,12 +180,17 @@ impl Outcome {
         std::iter::once(self).chain(self.step_results.iter().flatten())
     }
 
+    /// The trial's totals, or else each step's.
+    fn counted(&self) -> impl Iterator<Item = &Totals> {
+        let parts = self.parts().take(if self.agent_result.is_some() { 1 } else { usize::MAX });
+        parts.filter_map(|part| part.agent_result.as_ref())
+    }
+
     /// Harbor's totals count cache writes as plain input, so a bill from them is an estimate.
     fn totals(&self) -> Trace {
         let model = self.agent_info["model_info"]["name"].as_str().unwrap_or_default();
-        let counted = self.parts().take(if self.agent_result.is_some() { 1 } else { usize::MAX });
         let mut unattributed = Vec::new();
-        for totals in counted.filter_map(|part| part.agent_result.as_ref()) {
+        for totals in self.counted() {
             match totals.model_usage.as_ref().filter(|models| !models.is_empty()) {
                 Some(models) => unattributed
                     .extend(models.iter().filter_map(|(model, totals)| totals.of(model))),
@@ -196,9 +223,19 @@ impl Outcome {
         rewards.get("reward").or(only)?.as_f64().filter(|_| counts)
     }
 
-    fn ending(&self, reward: Option<f64>) -> &'static str {
-        match (reward, self.exceptions().next().map(|(name, _)| name)) {
-            (Some(1.0..), _) => "passed",
+    /// Whether the agent's own fault ended the trial before it was graded.
+    fn gave_out(&self) -> bool {
+        let is_own = |(name, policy): (&str, &Value)| {
+            AGENT_FAULTS.contains(&name) && policy["has_valid_reward"] != false
+        };
+        self.verifier_result["rewards"].is_null()
+            && self.exceptions().next().is_some()
+            && self.exceptions().all(is_own)
+    }
+
+    fn ending(&self, success: Option<bool>) -> &'static str {
+        match (success, self.exceptions().next().map(|(name, _)| name)) {
+            (Some(true), _) => "passed",
             (Some(_), Some("AgentTimeoutError")) => "timeout",
             (Some(_), _) => "failed",
             (None, None | Some("CancelledError")) => "unfinished",
@@ -208,6 +245,10 @@ impl Outcome {
 }
 
 impl Totals {
+    fn cost(&self) -> Option<f64> {
+        self.cost_usd.as_f64().or_else(|| self.model_usage.as_ref()?.values().map(Self::cost).sum())
+    }
+
     fn of(&self, model: &str) -> Option<ModelUsage> {
         let usage = Usage {
             input: self.n_input_tokens?,

@@ -75,6 +75,7 @@ pub(super) fn read(path: &Path) -> Result<Trace, Error> {
         agent: Some("mini-swe-agent".into()),
         labels: Labels { task: instance_id, ..Labels::default() },
         estimated: !estimate::fill(&mut thread, 0).is_empty(),
+        stated_cost_usd: info["model_stats"]["instance_cost"].as_f64(),
         threads: vec![thread],
         ..Trace::default()
     })

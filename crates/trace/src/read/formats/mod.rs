@@ -42,6 +42,8 @@ pub(super) struct Identity {
     pub session: Option<String>,
     /// The `session` of the file that this one is a part of.
     pub parent: Option<String>,
+    /// The `session` whose history this file opens with.
+    pub forked_from: Option<String>,
     /// Files and folders that this file's reader takes care of, so that they are no runs themselves.
     pub owns: Vec<PathBuf>,
     /// The agent's configuration. It names a variant if the trials beside this one have others.
@@ -50,7 +52,7 @@ pub(super) struct Identity {
 
 impl From<Format> for Identity {
     fn from(format: Format) -> Self {
-        Self { format, session: None, parent: None, owns: Vec::new(), arm: None }
+        Self { format, session: None, parent: None, forked_from: None, owns: Vec::new(), arm: None }
     }
 }
 

@@ -83,6 +83,8 @@ struct Import {
     files: Vec<(PathBuf, usize)>,
     /// The totals of the main thread's last file, which cover all earlier files.
     total: Option<Usage>,
+    /// The cost among those totals.
+    cost: Option<f64>,
     /// Whether this is a later file of a run whose first file is missing.
     is_continuation: bool,
 }
@@ -93,6 +95,8 @@ impl Import {
         let trajectory: Trajectory = input::parse(path, &bytes)?;
         if thread == 0 {
             self.total = trajectory.final_metrics.as_ref().and_then(Metrics::usage).or(self.total);
+            self.cost =
+                trajectory.final_metrics.as_ref().and_then(|all| all.total_cost_usd.as_f64());
             if self.trace.agent.is_none() {
                 self.trace.agent.clone_from(&trajectory.agent.name);
                 self.is_continuation =
@@ -163,6 +167,8 @@ impl Import {
         let mut trace = self.trace;
         trace.threads = self.builders.into_iter().map(|builder| builder.thread).collect();
         let total = self.total.filter(|total| total.total() > 0 && !self.is_continuation);
+        trace.stated_cost_usd =
+            self.cost.filter(|_| !self.is_continuation).or(trace.stated_cost_usd);
         let recorded = trace.usage();
         // Totals can leave out cache writes, so their input says nothing until those are taken off.
         let rest = total.map(|total| total.beyond(recorded)).zip(total).map(|(rest, total)| {

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::read::builder::ThreadBuilder;
 use crate::read::content::{self, Str, Words, said, text_of};
-use crate::{Block, Text, ToolCall, Usage};
+use crate::{Block, Text, ToolCall, Usage, count};
 
 #[derive(Deserialize)]
 pub(super) struct Step<'a> {
@@ -59,11 +59,16 @@ struct Reference {
 #[derive(Deserialize)]
 pub(super) struct Metrics {
     #[serde(alias = "total_prompt_tokens")]
+    #[serde(default, deserialize_with = "count::optional")]
     prompt_tokens: Option<u64>,
     #[serde(alias = "total_cached_tokens")]
+    #[serde(default, deserialize_with = "count::optional")]
     cached_tokens: Option<u64>,
     #[serde(alias = "total_completion_tokens")]
+    #[serde(default, deserialize_with = "count::optional")]
     completion_tokens: Option<u64>,
+    #[serde(default)]
+    pub total_cost_usd: Value,
     #[serde(default)]
     extra: Value,
 }
@@ -144,12 +149,12 @@ fn as_seen(text: Text) -> Text {
 impl Metrics {
     /// ATIF has no field for cache writes, so each converter has its own under `extra`.
     pub fn usage(&self) -> Option<Usage> {
+        let tokens = |value: &Value| count::whole(value).ok();
         let extra =
-            |name: &str| self.extra[name].as_u64().or(self.extra[format!("total_{name}")].as_u64());
+            |name: &str| tokens(&self.extra[name]).or(tokens(&self.extra[format!("total_{name}")]));
         let written =
             extra("cache_creation_input_tokens").or(extra("cache_write_input_tokens")).unwrap_or(0);
-        let long = self.extra["cache_creation"]["ephemeral_1h_input_tokens"]
-            .as_u64()
+        let long = tokens(&self.extra["cache_creation"]["ephemeral_1h_input_tokens"])
             .unwrap_or(0)
             .min(written);
         let usage = Usage {

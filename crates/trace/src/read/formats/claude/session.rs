@@ -63,10 +63,10 @@ pub(in crate::read) fn subagent_files(sessions: &BTreeSet<&Path>) -> Vec<PathBuf
 
 pub(in crate::read) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
     let trace = read_files(run, reader)?;
-    if trace.requests().next().is_none() || trace.usage().total() > 0 {
+    if trace.requests().all(|request| request.usage.prompt() > 0) {
         return Ok(trace);
     }
-    // Some proxies report no usage, and an estimate needs the content.
+    // Some proxies leave out usage, and an estimate needs the content.
     let mut trace = read_files(run, &mut Reader::new(Detail::Full))?;
     for thread in &mut trace.threads {
         estimate::fill(thread, 0);

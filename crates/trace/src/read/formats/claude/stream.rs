@@ -15,7 +15,7 @@ use crate::read::content::Str;
 use crate::read::formats::{Format, Identity};
 use crate::read::input::{self, Reader};
 use crate::read::recognise::Fields;
-use crate::{ModelUsage, ReportedUsage, Setup, ToolDef, Trace, Usage};
+use crate::{ModelUsage, ReportedUsage, Setup, ToolDef, Trace, Usage, count};
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -39,9 +39,13 @@ struct Line<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ModelTotal {
+    #[serde(deserialize_with = "count::whole")]
     input_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     output_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     cache_read_input_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     cache_creation_input_tokens: u64,
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::read::content::{self, Str, Words, text_of};
-use crate::{Block, ToolCall, Usage};
+use crate::{Block, ToolCall, Usage, count};
 
 #[derive(Deserialize)]
 pub(super) struct Line<'a> {
@@ -48,10 +48,15 @@ pub(super) struct Info {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Tokens {
+    #[serde(deserialize_with = "count::whole")]
     pub input_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     pub cached_input_tokens: u64,
+    #[serde(default, deserialize_with = "count::optional")]
     pub cache_write_input_tokens: Option<u64>,
+    #[serde(deserialize_with = "count::whole")]
     pub output_tokens: u64,
+    #[serde(default, deserialize_with = "count::optional")]
     pub reasoning_output_tokens: Option<u64>,
 }
 

@@ -3,9 +3,10 @@
 //! Usage comes in events of its own: before a reply's items in old versions, after them in later
 //! ones, and after the tools' results in the newest. A fork opens with a copy of its parent's log.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 
 use super::AGENT;
 use super::records::{Compaction, Event, Info, Item, Line, Meta};
@@ -27,32 +28,33 @@ pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
         return None;
     }
     let meta = fields.get::<Meta>("payload").filter(|_| kind == "session_meta");
+    let forked_from = meta.as_ref().and_then(|meta| meta.forked_from_id.clone());
     let (parent, session) =
         meta.map(|meta| (meta.parent().map(Into::into), meta.id)).unwrap_or_default();
-    Some(Identity { session, parent, ..Format::Codex.into() })
+    Some(Identity { session, parent, forked_from, ..Format::Codex.into() })
 }
 
 pub(in crate::read) fn read(run: &Run, reader: &mut Reader) -> Result<Trace, Error> {
     let mut trace = Trace { agent: Some(AGENT.into()), ..Trace::default() };
     for path in std::iter::once(&run.main).chain(&run.parts) {
-        let thread = read_file(path, reader, &mut trace)?;
-        trace.threads.push(thread);
+        let mut rollout = read_file(path, reader)?;
+        rollout.name_owners(run.ancestors.get(path).map_or(&[], Vec::as_slice))?;
+        if trace.threads.is_empty() {
+            (trace.repo, trace.started) = (rollout.cwd, rollout.opened);
+        }
+        trace.threads.push(rollout.builder.thread);
     }
     Ok(trace)
 }
 
-fn read_file(path: &Path, reader: &mut Reader, trace: &mut Trace) -> Result<Thread, Error> {
+fn read_file(path: &Path, reader: &mut Reader) -> Result<Rollout, Error> {
     let mut rollout = Rollout { wants_blocks: reader.detail == Detail::Full, ..Rollout::default() };
     reader.lines(path, |line| {
         input::record(line, NEEDED)?.map_or(Ok(()), |line| rollout.line(&line))
     })?;
-    if trace.threads.is_empty() {
-        (trace.repo, trace.started) = (rollout.cwd, rollout.opened);
-    }
-    let mut thread = rollout.builder.thread;
     // A reply with no usage event was aborted, or was written by the harness.
-    thread.retain_requests(|request| request.id.is_some());
-    Ok(thread)
+    rollout.builder.thread.retain_requests(|request| request.id.is_some());
+    Ok(rollout)
 }
 
 #[derive(Default)]
@@ -74,6 +76,36 @@ struct Rollout {
 }
 
 impl Rollout {
+    /// The ids that are unique only within a session, because their turn has no UUID.
+    fn local_ids(&mut self) -> impl Iterator<Item = &mut String> {
+        let ids = self.builder.thread.requests.iter_mut().filter_map(|request| request.id.as_mut());
+        ids.filter(|id| id.rfind('/') != Some(UUID_LENGTH))
+    }
+
+    /// The session that made this file's requests, apart from those in its ancestors' logs.
+    /// With no such log, copied requests can't be told from new ones, so all go to the lineage.
+    fn owner(&self, has_ancestors: bool) -> String {
+        self.lineage.as_ref().filter(|_| !has_ancestors).unwrap_or(&self.own_session).clone()
+    }
+
+    /// Makes each local id unique with the oldest session that holds its request.
+    fn name_owners(&mut self, ancestors: &[PathBuf]) -> Result<(), Error> {
+        if self.local_ids().next().is_none() {
+            return Ok(());
+        }
+        let mut owners = FxHashMap::default();
+        for (index, path) in ancestors.iter().enumerate() {
+            let mut ancestor = read_file(path, &mut Reader::new(Detail::Usage))?;
+            let owner = ancestor.owner(index + 1 < ancestors.len());
+            owners.extend(ancestor.local_ids().map(|id| (std::mem::take(id), owner.clone())));
+        }
+        let own = self.owner(!ancestors.is_empty());
+        for id in self.local_ids() {
+            id.insert_str(0, owners.get(id.as_str()).unwrap_or(&own));
+        }
+        Ok(())
+    }
+
     fn line(&mut self, line: &Line) -> Result<(), Damaged> {
         let payload = line.payload.get().as_bytes();
         let time = line.timestamp.as_ref().and_then(Str::time);
@@ -144,9 +176,7 @@ impl Rollout {
             return;
         }
         // Requests have no ids, but a copy keeps the turn's id and the running total.
-        let scope =
-            if self.turn.len() == UUID_LENGTH { "" } else { self.lineage.as_deref().unwrap_or("") };
-        let id = format!("{scope}{}/{}+{}", self.turn, total.prompt(), total.output);
+        let id = format!("{}/{}+{}", self.turn, total.prompt(), total.output);
         self.usage_comes_first |= self.builder.thread.requests.is_empty();
         let is_open =
             self.builder.thread.requests.last().is_some_and(|request| request.id.is_none());

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::read::content::Str;
-use crate::{Block, Request, ToolCall, Usage};
+use crate::{Block, Request, ToolCall, Usage, count};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +32,7 @@ pub(super) struct Data<'a> {
     pub transformed_content: Option<Str<'a>>,
     pub reasoning_text: Option<Str<'a>>,
     pub tool_requests: Option<Vec<ToolRequest>>,
+    #[serde(default, deserialize_with = "count::optional")]
     pub output_tokens: Option<u64>,
     pub parent_tool_call_id: Option<String>,
     pub tool_call_id: Option<String>,
@@ -40,6 +41,7 @@ pub(super) struct Data<'a> {
     pub result: Option<Answer<'a>>,
     pub usage: Option<Tokens>,
     pub model_metrics: Option<BTreeMap<String, ModelMetrics>>,
+    #[serde(default, deserialize_with = "count::optional")]
     pub tool_definitions_tokens: Option<u64>,
 }
 
@@ -70,10 +72,15 @@ pub(super) struct ModelMetrics {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Tokens {
     pub model: Option<String>,
+    #[serde(deserialize_with = "count::whole")]
     pub input_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     pub output_tokens: u64,
+    #[serde(default, deserialize_with = "count::optional")]
     pub cache_read_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     pub cache_write_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     pub reasoning_tokens: Option<u64>,
     pub duration: Option<f64>,
     pub time_to_first_token_ms: Option<f64>,

@@ -173,7 +173,7 @@ impl Session {
                 .flat_map(|conversation| &conversation.builder.thread.requests);
             let seen = requests.filter(|request| request.model == model).count() as u64;
             let (counted, total) = self.totals.entry(model).or_default();
-            let count = metrics.requests["count"].as_u64().unwrap_or(seen);
+            let count = crate::count::whole(&metrics.requests["count"]).unwrap_or(seen);
             let is_cumulative = count.abs_diff(seen) <= count.abs_diff(seen - *counted);
             (*counted, *total) = (
                 seen,

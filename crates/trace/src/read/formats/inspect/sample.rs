@@ -8,7 +8,9 @@ use serde_json::value::RawValue;
 
 use crate::read::content::{self, Function, Words, said, text_of};
 use crate::read::transcript::Transcripts;
-use crate::{Block, Labels, ModelUsage, Request, Setup, Text, ToolCall, ToolDef, Trace, Usage};
+use crate::{
+    Block, Labels, ModelUsage, Request, Setup, Text, ToolCall, ToolDef, Trace, Usage, count,
+};
 
 #[derive(Deserialize)]
 pub(super) struct Sample<'a> {
@@ -93,12 +95,19 @@ struct Call {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct Tokens {
+    #[serde(deserialize_with = "count::whole")]
     input_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     output_tokens: u64,
+    #[serde(deserialize_with = "count::whole")]
     total_tokens: u64,
+    #[serde(default, deserialize_with = "count::optional")]
     input_tokens_cache_write: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     input_tokens_cache_read: Option<u64>,
+    #[serde(default, deserialize_with = "count::optional")]
     reasoning_tokens: Option<u64>,
+    total_cost: Option<f64>,
 }
 
 /// A message with its attachments resolved.
@@ -127,6 +136,7 @@ impl Sample<'_> {
             threads: transcripts.into_threads(),
             started: self.started_at.as_deref().and_then(content::time),
             duration_s: self.total_time,
+            stated_cost_usd: self.model_usage.values().map(|total| total.total_cost).sum(),
             ..Trace::default()
         };
         for (model, total) in &self.model_usage {
