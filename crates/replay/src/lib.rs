@@ -64,7 +64,9 @@ pub struct Job<'a> {
 /// Replays every log under every variant. With `all`, the winners are then replayed together.
 pub fn replay(job: &Job) -> Result<Replay, Error> {
     let (contenders, is_survey) = Contender::choose(job.variants, job.prices)?;
-    let mut replay = Replay::new(&contenders, pass::over_logs(job, &contenders, &[])?)?;
+    let mut first = pass::over_logs(job, &contenders, &[], is_survey)?;
+    let known = first.take_known();
+    let mut replay = Replay::new(&contenders, first)?;
     if is_survey {
         // Savings don't add, so the winners need a pass of their own.
         if let Some((together, names)) =
@@ -72,7 +74,7 @@ pub fn replay(job: &Job) -> Result<Replay, Error> {
         {
             if job.paths.iter().all(|path| path.is_file() || path.is_dir()) {
                 let together = [together];
-                let pass = pass::over_logs(job, &together, &replay.trials[..replay.runs])?;
+                let pass = pass::over_logs(job, &together, &known, false)?;
                 replay.add(&together, pass)?;
                 replay.combined = names;
             } else {

@@ -1,5 +1,6 @@
 //! One pass over the logs: each run is read once, replayed under every variant, and reduced to rows.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use poundwise_billing::cache::HitRates;
@@ -10,6 +11,7 @@ use poundwise_trace::read;
 use poundwise_trace::{Evidence, Labels, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::run::Notes;
 use crate::{AS_RECORDED, Contender, Error, Job, LostEvidence, Recording, Replayed};
 
 /// Every run that was read, and what the user should be warned of.
@@ -24,8 +26,15 @@ pub(crate) struct Run {
     /// One for each contender, or why the run is left out for it.
     pub arms: Vec<Result<Arm, String>>,
     pub digest: Option<Box<Detail>>,
+    notes: Vec<Arc<Notes>>,
     is_playback: bool,
     unpriced: Vec<String>,
+}
+
+/// What an earlier pass found out about a run, which is dear to find again.
+pub(crate) struct Known {
+    recorded: Trial,
+    notes: Vec<Arc<Notes>>,
 }
 
 /// One run under one variant.
@@ -47,22 +56,24 @@ pub(crate) struct Caused {
     pub requests: f64,
 }
 
-/// `known` holds recorded rows from an earlier pass, which are dear to make.
+/// Notes on the runs are kept only if another pass may follow.
 pub(crate) fn over_logs(
     job: &Job,
     contenders: &[Contender],
-    known: &[Trial],
+    known: &[Known],
+    keeps_notes: bool,
 ) -> Result<Pass, Error> {
-    let known: FxHashMap<&str, &Trial> =
-        known.iter().map(|row| (row.source.as_str(), row)).collect();
+    let known: FxHashMap<&str, &Known> =
+        known.iter().map(|run| (run.recorded.source.as_str(), run)).collect();
     // Once a filter has failed or hung, waiting for it on every other log would tell nothing new.
     let has_failed = AtomicBool::new(false);
     let (runs, skipped) = read::map_logs(job.paths, read::Detail::Full, |trace| {
         // A log that is still being written may have grown since then.
-        let is_current = |row: &&Trial| row.total_tokens == Some(trace.usage().total() as f64);
+        let is_current =
+            |run: &&Known| run.recorded.total_tokens == Some(trace.usage().total() as f64);
         let known = known.get(trace.source.as_str()).copied().filter(is_current);
         let run = (!has_failed.load(Ordering::Relaxed))
-            .then(|| Run::of(trace, known, job, contenders))?;
+            .then(|| Run::of(trace, known, job, contenders, keeps_notes))?;
         has_failed.fetch_or(run.is_err(), Ordering::Relaxed);
         Some(run)
     })?;
@@ -74,6 +85,14 @@ pub(crate) fn over_logs(
 }
 
 impl Pass {
+    pub fn take_known(&mut self) -> Vec<Known> {
+        let known = |run: &mut Run| Known {
+            recorded: run.recorded.clone(),
+            notes: std::mem::take(&mut run.notes),
+        };
+        self.runs.iter_mut().map(known).collect()
+    }
+
     /// Drops the runs that `--pattern` does not match, as `compare` does.
     fn keep_labelled(&mut self, job: &Job) -> Result<(), Error> {
         let bare = |run: &Run| Trial { source: run.recorded.source.clone(), ..Trial::default() };
@@ -107,15 +126,16 @@ impl Pass {
 impl Run {
     fn of(
         mut trace: Trace,
-        known: Option<&Trial>,
+        known: Option<&Known>,
         job: &Job,
         contenders: &[Contender],
+        keeps_notes: bool,
     ) -> Result<Self, Error> {
         job.labelling.label(&trace.source, &mut trace.labels);
         let variant = Some(AS_RECORDED.into());
         trace.labels = Labels { variant, success: None, outcome: None, ..trace.labels };
         // A replay can't know these, so neither side has them.
-        let recorded = known.cloned().unwrap_or_else(|| Trial {
+        let recorded = known.map(|known| known.recorded.clone()).unwrap_or_else(|| Trial {
             evidence: Evidence::Replay,
             edit_failures: None,
             first_token_ms: None,
@@ -124,7 +144,9 @@ impl Run {
             extra: Default::default(),
             ..Trial::of(&trace, job.prices)
         });
-        let recording = Recording::of(&trace, job.prices).with_content(job.for_report);
+        let recording = Recording::of(&trace, job.prices)
+            .with_content(job.for_report)
+            .with_notes(known.map_or(&[], |known| &known.notes));
         let arm = |contender: &Contender| match contender.replay(&recording) {
             Ok(replayed) => Ok(Ok(Arm::of(replayed, &recorded, contender, job))),
             Err(Error::Lacks(reason)) => Ok(Err(reason)),
@@ -134,6 +156,7 @@ impl Run {
             arms: contenders.iter().map(arm).collect::<Result<_, _>>()?,
             hit_rates: hit_rates(&trace),
             digest: known.map_or_else(|| digest(&trace, job), |_| None),
+            notes: if keeps_notes { recording.notes() } else { Vec::new() },
             is_playback: trace.evidence == Evidence::Playback,
             unpriced: job.prices.unpriced(&trace).into_iter().map(Into::into).collect(),
             recorded,

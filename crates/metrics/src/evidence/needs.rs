@@ -54,6 +54,12 @@ impl Needs {
         self.numbers.len()
     }
 
+    /// Stops looking for the other terms. None may be added after that.
+    pub(super) fn keep(&mut self, is_kept: &[bool]) {
+        self.numbers.retain(|_, term| is_kept[*term]);
+        self.numbers.shrink_to_fit();
+    }
+
     /// Numbers the terms that this call could not have been made without.
     pub(super) fn add<'a>(&mut self, call: &'a ToolCall) -> Vec<Need<'a>> {
         let mut needs = Vec::new();

@@ -1,19 +1,22 @@
 //! The evidence rule over a recorded thread, for results that a lever would have shortened.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use poundwise_trace::{Block, Thread, ToolCall};
+use poundwise_trace::{Block, Request, Thread, ToolCall};
 use rustc_hash::FxHashMap;
 
 use super::Loss;
-use super::needs::{Need, Needs};
+use super::needs::Needs;
 
 /// Which terms each call of a thread uses and each block holds. Building it reads the thread once;
-/// it then serves any number of variants.
+/// it then serves any number of variants. It holds no text, so it can outlive the thread.
 #[derive(Debug)]
-pub struct Index<'a> {
+pub struct Index {
     needs: Needs,
-    requests: Vec<Exchange<'a>>,
+    /// One more than the highest number of a term.
+    terms: usize,
+    requests: Vec<Exchange>,
 }
 
 /// A result as a lever would have shown it.
@@ -29,24 +32,33 @@ pub struct Hidden<'a> {
 }
 
 #[derive(Debug, Default)]
-struct Exchange<'a> {
-    /// The terms of each block that the request adds, with the call id of a result.
-    input: Vec<(Option<&'a str>, Vec<usize>)>,
-    calls: Vec<(&'a ToolCall, Vec<Need<'a>>)>,
+struct Exchange {
+    /// The terms of each result that the request adds.
+    results: Vec<Vec<usize>>,
+    /// The terms of all else that it adds, which no lever hides.
+    given: Vec<usize>,
+    /// For each call, the terms that it needs, each after its place among them.
+    calls: Vec<Vec<(usize, usize)>>,
     /// The terms of the whole reply.
     output: Vec<usize>,
 }
 
-impl<'a> Index<'a> {
+/// Where a term has appeared so far.
+#[derive(Clone, Copy, PartialEq)]
+enum Seen {
+    Nowhere,
+    InResults,
+    ForGood,
+}
+
+impl Index {
     /// Indexes a thread, in time proportional to its text.
-    pub fn of(thread: &'a Thread) -> Self {
+    pub fn of(thread: &Thread) -> Self {
         let mut needs = Needs::default();
         let mut requests = Vec::new();
         for request in &thread.requests {
-            let calls = request.output.iter().filter_map(|block| match block {
-                Block::Call(call) => Some((call, needs.add(call))),
-                _ => None,
-            });
+            let calls = calls(request)
+                .map(|call| needs.add(call).iter().map(|need| need.term).enumerate().collect());
             requests.push(Exchange { calls: calls.collect(), ..Exchange::default() });
         }
         // Nothing that comes after the last call can matter to one.
@@ -57,38 +69,83 @@ impl<'a> Index<'a> {
                 .map_or(0, |last| last + 1),
         );
         for (exchange, request) in requests.iter_mut().zip(&thread.requests) {
-            let setup = request.setup.iter().map(|setup| (None, needs.in_setup(setup)));
-            let blocks = request.input.iter().map(|block| match block {
-                Block::Result(result) => (Some(result.call_id.as_str()), needs.in_block(block)),
-                _ => (None, needs.in_block(block)),
-            });
-            exchange.input = setup.chain(blocks).collect();
+            exchange.given.extend(request.setup.iter().flat_map(|setup| needs.in_setup(setup)));
+            for block in &request.input {
+                match block {
+                    Block::Result(_) => exchange.results.push(needs.in_block(block)),
+                    _ => exchange.given.extend(needs.in_block(block)),
+                }
+            }
             exchange.output =
                 request.output.iter().flat_map(|block| needs.in_block(block)).collect();
         }
-        Self { needs, requests }
+        let mut index = Self { terms: needs.len(), needs, requests };
+        index.keep(&index.at_risk());
+        index
     }
 
-    /// Each result that the model would have had to open, in order. Once opened, all of it counts as
-    /// seen, until the lever would hide that copy in its turn.
-    pub fn losses(&self, hidden: &[Hidden]) -> Vec<Loss> {
+    /// Whether each term can be lost at all: a call needs it while it has come only from results.
+    fn at_risk(&self) -> Vec<bool> {
+        let mut seen = vec![Seen::Nowhere; self.terms];
+        let mut at_risk = vec![false; self.terms];
+        let see_first = |seen: &mut [Seen], terms: &[usize], place| {
+            for &term in terms {
+                if seen[term] == Seen::Nowhere {
+                    seen[term] = place;
+                }
+            }
+        };
+        for exchange in &self.requests {
+            exchange.given.iter().for_each(|&term| seen[term] = Seen::ForGood);
+            exchange.results.iter().for_each(|terms| see_first(&mut seen, terms, Seen::InResults));
+            for &(_, term) in exchange.calls.iter().flatten() {
+                at_risk[term] |= seen[term] == Seen::InResults;
+            }
+            see_first(&mut seen, &exchange.output, Seen::ForGood);
+        }
+        at_risk
+    }
+
+    fn keep(&mut self, is_kept: &[bool]) {
+        self.needs.keep(is_kept);
+        for Exchange { results, given, calls, output } in &mut self.requests {
+            for terms in results.iter_mut().chain([given, output]) {
+                *terms = terms.iter().copied().filter(|&term| is_kept[term]).collect();
+            }
+            for needs in calls {
+                *needs = needs.iter().copied().filter(|&(_, term)| is_kept[term]).collect();
+            }
+        }
+    }
+
+    /// Each result of the indexed thread that the model would have had to open, in order. Once
+    /// opened, all of it counts as seen, until the lever would hide that copy in its turn.
+    pub fn losses(&self, thread: &Thread, hidden: &[Hidden]) -> Vec<Loss> {
         let mut by_call = FxHashMap::<&str, Vec<&Hidden>>::default();
         hidden.iter().for_each(|hiding| by_call.entry(hiding.call_id).or_default().push(hiding));
         by_call.values_mut().for_each(|hidings| hidings.sort_by_key(|hiding| hiding.from_request));
-        let mut context = Context::new(self.needs.len());
+        let mut context = Context::new(self.terms);
         let mut losses = Vec::new();
-        for (now, exchange) in self.requests.iter().enumerate() {
-            for (call_id, terms) in &exchange.input {
+        for (now, (exchange, request)) in self.requests.iter().zip(&thread.requests).enumerate() {
+            context.show(&exchange.given);
+            for (call_id, terms) in answered(request).zip(&exchange.results) {
                 context.show(terms);
-                for hiding in call_id.and_then(|id| by_call.get(id)).into_iter().flatten() {
-                    context.plan(now, hiding, terms, &self.needs.in_text(hiding.shown));
+                for hiding in by_call.get(call_id).into_iter().flatten() {
+                    let kept = if terms.is_empty() {
+                        Vec::new()
+                    } else {
+                        self.needs.in_text(hiding.shown)
+                    };
+                    context.plan(now, hiding, terms, &kept);
                 }
             }
             context.hide_due(now);
-            for (call, needs) in &exchange.calls {
-                for need in needs {
+            for (call, terms) in calls(request).zip(&exchange.calls) {
+                let needs = LazyCell::new(|| Needs::default().add(call));
+                for &(place, term) in terms {
+                    let Some(result) = context.reopen(term, now) else { continue };
                     losses.extend(
-                        context.reopen(need.term, now).map(|result| need.loss(result, call, now)),
+                        needs.as_slice().get(place).map(|need| need.loss(result, call, now)),
                     );
                 }
             }
@@ -96,6 +153,21 @@ impl<'a> Index<'a> {
         }
         losses
     }
+}
+
+fn calls(request: &Request) -> impl Iterator<Item = &ToolCall> {
+    request.output.iter().filter_map(|block| match block {
+        Block::Call(call) => Some(call),
+        _ => None,
+    })
+}
+
+/// The ids of the calls whose results a request adds.
+fn answered(request: &Request) -> impl Iterator<Item = &str> {
+    request.input.iter().filter_map(|block| match block {
+        Block::Result(result) => Some(result.call_id.as_str()),
+        _ => None,
+    })
 }
 
 /// What the model can see as the thread goes on.

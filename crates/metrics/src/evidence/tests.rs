@@ -23,7 +23,8 @@ fn thread(rounds: &[Round]) -> Thread {
 
 fn lost(rounds: &[Round], shown: &str, from_request: usize) -> Vec<(String, Kind, String)> {
     let thread = thread(rounds);
-    let losses = Index::of(&thread).losses(&[Hidden { call_id: "0", shown, from_request }]);
+    let losses =
+        Index::of(&thread).losses(&thread, &[Hidden { call_id: "0", shown, from_request }]);
     losses.into_iter().map(|loss| (loss.needed_by, loss.kind, loss.text)).collect()
 }
 
@@ -77,7 +78,9 @@ fn the_model_cannot_have_quoted_what_was_hidden() {
     let mut thread = thread(&[run("make", OUTPUT), run("ls", ""), run("cat tax.rs", "")]);
     thread.requests[1].output.push(Block::Assistant { text: "The fault is in tax.rs.".into() });
     let count = |from_request| {
-        Index::of(&thread).losses(&[Hidden { call_id: "0", shown: "", from_request }]).len()
+        Index::of(&thread)
+            .losses(&thread, &[Hidden { call_id: "0", shown: "", from_request }])
+            .len()
     };
     assert_eq!((count(0), count(2)), (1, 0));
 }

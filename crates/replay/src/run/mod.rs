@@ -14,6 +14,7 @@ use poundwise_trace::{Evidence, Request, Thread, Trace};
 
 use crate::{Contender, Error};
 use course::{Course, billed_as};
+pub(crate) use recording::Notes;
 use recording::Recorded;
 pub use recording::Recording;
 pub use results::LostEvidence;

@@ -48,7 +48,7 @@ fn lack_for(
     let variant = &contender.variant;
     let requests = &main.thread.requests;
     let untimed = || requests.iter().skip(1).filter(|request| request.time.is_none()).count();
-    let was_rewritten = || main.results.iter().any(|carried| carried.result.before_lever.is_some());
+    let was_rewritten = || main.results.iter().any(|result| result.before_lever.is_some());
     match lever {
         Lever::Lifetime | Lever::Breakpoints if recording.trace.estimated => {
             Some("the log's cache reads are estimates")

@@ -1,11 +1,12 @@
 //! What replay works out about a run once, however many variants it tries.
 
 use std::cell::OnceCell;
+use std::sync::{Arc, OnceLock};
 
 use poundwise_billing::Prices;
 use poundwise_billing::cache::Timeline;
 use poundwise_billing::tokens::{self, Counter};
-use poundwise_metrics::evidence::Index;
+use poundwise_metrics::evidence::{Hidden, Index, Loss};
 use poundwise_trace::{Block, Evidence, Thread, ToolCall, ToolResult, Trace};
 use rustc_hash::FxHashMap;
 
@@ -28,19 +29,22 @@ pub(super) struct Recorded<'a> {
     /// Whether a provider counted its tokens. Playback's and rebuilt counts have nothing to teach.
     is_metered: bool,
     /// Every result in a request's input, in order.
-    pub results: Vec<Carried<'a>>,
+    pub results: Vec<&'a ToolResult>,
     pub calls: FxHashMap<&'a str, &'a ToolCall>,
     prices: &'a Prices,
     timeline: OnceCell<Timeline<'a>>,
-    counter: OnceCell<Counter>,
-    index: OnceCell<Index<'a>>,
+    notes: Arc<Notes>,
 }
 
-/// A tool result that a request carried.
+/// What is dear to work out about a thread and small to keep, so that a later pass can reuse it.
 #[derive(Debug)]
-pub(super) struct Carried<'a> {
-    pub result: &'a ToolResult,
-    tokens: OnceCell<u64>,
+pub(crate) struct Notes {
+    /// How many blocks the thread had.
+    blocks: usize,
+    counter: OnceLock<Counter>,
+    index: OnceLock<Index>,
+    /// The recorded size of each result.
+    tokens: Vec<OnceLock<u64>>,
 }
 
 impl<'a> Recording<'a> {
@@ -57,25 +61,47 @@ impl<'a> Recording<'a> {
     pub fn with_content(self, keeps_content: bool) -> Self {
         Self { keeps_content, ..self }
     }
+
+    /// What has been worked out about each thread.
+    pub(crate) fn notes(&self) -> Vec<Arc<Notes>> {
+        self.threads.iter().map(|thread| Arc::clone(&thread.notes)).collect()
+    }
+
+    /// Takes over the notes from an earlier reading of this run, for the threads that have not grown.
+    pub(crate) fn with_notes(mut self, notes: &[Arc<Notes>]) -> Self {
+        let size = |notes: &Notes| (notes.blocks, notes.tokens.len());
+        for (thread, notes) in self.threads.iter_mut().zip(notes) {
+            if size(&thread.notes) == size(notes) {
+                thread.notes = Arc::clone(notes);
+            }
+        }
+        self
+    }
 }
 
 impl<'a> Recorded<'a> {
     fn of(thread: &'a Thread, is_main: bool, trace: &Trace, prices: &'a Prices) -> Self {
         let inputs = thread.requests.iter().flat_map(|request| &request.input);
         let results = inputs.filter_map(|block| match block {
-            Block::Result(result) => Some(Carried { result, tokens: OnceCell::new() }),
+            Block::Result(result) => Some(result),
             _ => None,
         });
+        let results: Vec<_> = results.collect();
+        let notes = Notes {
+            blocks: thread.blocks().count(),
+            counter: OnceLock::new(),
+            index: OnceLock::new(),
+            tokens: vec![OnceLock::new(); results.len()],
+        };
         Self {
             thread,
             is_main,
             is_metered: trace.evidence == Evidence::Measured && !trace.estimated,
-            results: results.collect(),
+            results,
             calls: calls(thread.blocks()).map(|call| (call.id.as_str(), call)).collect(),
             prices,
             timeline: OnceCell::new(),
-            counter: OnceCell::new(),
-            index: OnceCell::new(),
+            notes: Arc::new(notes),
         }
     }
 
@@ -90,7 +116,7 @@ impl<'a> Recorded<'a> {
 
     /// The model's counter, calibrated on this thread's own usage.
     pub fn counter(&self) -> &Counter {
-        self.counter.get_or_init(|| {
+        self.notes.counter.get_or_init(|| {
             let counter = Counter::for_model(self.model());
             let wanted =
                 if counter.is_exact() || !self.is_metered { 0 } else { CALIBRATION_SAMPLES };
@@ -98,14 +124,14 @@ impl<'a> Recorded<'a> {
         })
     }
 
-    pub fn index(&self) -> &Index<'a> {
-        self.index.get_or_init(|| Index::of(self.thread))
+    /// The results that the model would have to open if these were hidden.
+    pub fn losses(&self, hidden: &[Hidden]) -> Vec<Loss> {
+        self.notes.index.get_or_init(|| Index::of(self.thread)).losses(self.thread, hidden)
     }
 
     /// The recorded size of the result with this index.
     pub fn tokens(&self, result: usize) -> u64 {
-        let carried = &self.results[result];
-        *carried.tokens.get_or_init(|| self.counter().text(&carried.result.text))
+        *self.notes.tokens[result].get_or_init(|| self.counter().text(&self.results[result].text))
     }
 }
 

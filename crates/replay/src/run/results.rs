@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::course::{Detour, Exchange};
-use super::recording::{Carried, Recorded};
+use super::recording::Recorded;
 use crate::{Contender, Error};
 
 /// A call that opens a saved original holds little but the path.
@@ -60,8 +60,8 @@ impl<'r, 'a> Results<'r, 'a> {
         let masked = (0..wanted(variant.sets(Lever::Mask))).map(|_| OnceCell::new()).collect();
         let mut results = Self { thread, contender, rewritten: Vec::new(), masked };
         let rewrites = variant.sets(Lever::LineNumbers) || variant.sets(Lever::Compress);
-        for carried in &thread.results[..wanted(rewrites)] {
-            let rewrite = results.rewrite(carried.result);
+        for result in &thread.results[..wanted(rewrites)] {
+            let rewrite = results.rewrite(result);
             let rewrite =
                 rewrite.map_err(|fault| Error::Variant { name: contender.name.clone(), fault })?;
             results.rewritten.push(rewrite.map(|rewrite| results.shown(rewrite)));
@@ -90,7 +90,7 @@ impl<'r, 'a> Results<'r, 'a> {
 
     fn masked(&self, index: usize) -> Option<&Shown> {
         let placeholder = || {
-            let shown = self.shown(self.contender.levers.mask(self.thread.results[index].result)?);
+            let shown = self.shown(self.contender.levers.mask(self.thread.results[index])?);
             Some(shown).filter(|shown| {
                 self.rewritten(index).is_none_or(|own| shown.text.len() < own.text.len())
             })
@@ -109,7 +109,7 @@ impl<'r, 'a> Results<'r, 'a> {
     }
 
     pub fn first_shown(&self, index: usize) -> ToolResult {
-        let mut result = self.thread.results[index].result.clone();
+        let mut result = self.thread.results[index].clone();
         if let Some(shown) = self.rewritten(index) {
             result
                 .before_lever
@@ -124,8 +124,8 @@ impl<'r, 'a> Results<'r, 'a> {
 
     /// The bytes that rewriting takes from the results.
     pub fn bytes_removed(&self) -> f64 {
-        let removed = |(shown, carried): (&Option<Shown>, &Carried)| {
-            Some(carried.result.text.len() as f64 - shown.as_ref()?.text.len() as f64)
+        let removed = |(shown, result): (&Option<Shown>, &&ToolResult)| {
+            Some(result.text.len() as f64 - shown.as_ref()?.text.len() as f64)
         };
         self.rewritten.iter().zip(&self.thread.results).filter_map(removed).sum()
     }
@@ -135,7 +135,7 @@ impl<'r, 'a> Results<'r, 'a> {
         let from_start = (0..self.rewritten.len()).map(|index| (index, self.rewritten(index), 0));
         let later = maskings.iter().map(|&(index, request)| (index, self.masked(index), request));
         let hidden = from_start.chain(later).filter_map(|(index, shown, from_request)| {
-            let call_id = &self.thread.results[index].result.call_id;
+            let call_id = &self.thread.results[index].call_id;
             Some(Hidden {
                 call_id,
                 shown: &shown.filter(|shown| shown.is_lossy)?.text,
@@ -143,21 +143,21 @@ impl<'r, 'a> Results<'r, 'a> {
             })
         });
         let hidden: Vec<Hidden> = hidden.collect();
-        if hidden.is_empty() { Vec::new() } else { self.thread.index().losses(&hidden) }
+        if hidden.is_empty() { Vec::new() } else { self.thread.losses(&hidden) }
     }
 
     /// One request before each reply that lacked evidence, which opens every original it needs.
     /// The second value is the bytes that they fetch.
     pub fn refetches(&self, losses: &[Loss]) -> (Vec<Detour>, f64) {
         let newest_first = self.thread.results.iter().enumerate().rev();
-        let by_call = newest_first.map(|(index, carried)| (carried.result.call_id.as_str(), index));
+        let by_call = newest_first.map(|(index, result)| (result.call_id.as_str(), index));
         let by_call: FxHashMap<_, _> =
             if losses.is_empty() { FxHashMap::default() } else { by_call.collect() };
         let (call_framing, result_framing) = tokens::framing(self.thread.model());
         let mut bytes = 0.0;
         let mut exchange = |loss: &Loss| {
             let index = *by_call.get(loss.result.as_str())?;
-            bytes += self.thread.results[index].result.text.len() as f64;
+            bytes += self.thread.results[index].text.len() as f64;
             Some(Exchange {
                 call: call_framing + PATH_TOKENS,
                 result: result_framing + self.thread.tokens(index),

@@ -53,7 +53,7 @@ fn real_selective_compression_loses_less_evidence_than_truncation() {
                 .map(|(call, new)| Hidden { call_id: &call.id, shown: &new.text, from_request: 0 })
                 .collect();
             *shortened += hidden.len();
-            let losses = index.losses(&hidden);
+            let losses = index.losses(thread, &hidden);
             *lost += losses.len();
             losses.iter().filter(|_| *name == "selective").for_each(|loss| println!("{loss:?}"));
         }
