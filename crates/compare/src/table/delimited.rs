@@ -9,8 +9,15 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header is looked for this far down.
 const HEADER_ROWS: usize = 40;
 const HEADER_BYTES: usize = 1 << 18;
+const MAX_LINE_BYTES: usize = 16 << 20;
 
 pub(super) fn read(text: &str, chosen: &[ColumnChoice], table: &mut Table) -> Result<(), String> {
+    let is_too_long = |line: &str| line.split('\r').any(|part| part.len() > MAX_LINE_BYTES);
+    if let Some(index) =
+        text.lines().position(|line| line.len() > MAX_LINE_BYTES && is_too_long(line))
+    {
+        return Err(format!("line {} is over 16 MiB, the limit. Export fewer columns", index + 1));
+    }
     let Some((separator, position, header)) = find_header(text, chosen) else { return Ok(()) };
     table.separator = Some(separator);
     header.iter().try_for_each(|name| table.add_column(name))?;

@@ -15,6 +15,12 @@ fn parse(bytes: impl AsRef<[u8]>, chosen: &[&str]) -> Result<Vec<Trial>, String>
 }
 
 #[test]
+fn an_endless_line_is_refused_before_it_is_copied() {
+    let error = parse(format!("{CLEAN}{}", "a".repeat(17 << 20)), &[]).unwrap_err();
+    assert!(error.contains("line 4 is over 16 MiB"), "{error}");
+}
+
+#[test]
 fn tables_as_people_save_them_give_the_clean_rows() {
     let clean = parse(CLEAN, &[]).unwrap();
     assert_eq!((clean[0].cost_usd, clean[1].success), (Some(0.42), Some(false)));
