@@ -32,7 +32,7 @@ pub struct Settings<'a> {
     pub api: Api,
     /// The main model, as the provider names it.
     pub model: &'a str,
-    /// The levers.
+    /// The levers. Subagents' models are as the provider names them.
     pub variant: &'a Variant,
     /// The task.
     pub instruction: &'a str,

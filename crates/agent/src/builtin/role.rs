@@ -60,8 +60,6 @@ impl Role {
             Self::Run => &subagents.run,
             Self::Summarize => &subagents.summarize,
         };
-        let Some(model) = chosen else { return settings.model };
-        let providers = ["anthropic/", "openai/", "playback/"];
-        providers.iter().find_map(|provider| model.strip_prefix(provider)).unwrap_or(model)
+        chosen.as_deref().unwrap_or(settings.model)
     }
 }
