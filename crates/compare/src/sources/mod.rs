@@ -39,11 +39,6 @@ struct Source<'a> {
     trials: Vec<Trial>,
 }
 
-/// Reads run folders, with nothing to label or price.
-pub fn load_runs(folders: &[PathBuf]) -> Result<Loaded, Error> {
-    load(folders, &Labelling::default(), &Prices::bundled())
-}
-
 /// Reads every source. Prices are for logs: a table's or a run's costs are used as they stand.
 pub fn load(paths: &[PathBuf], labelling: &Labelling, prices: &Prices) -> Result<Loaded, Error> {
     let (mut loaded, mut runs, mut logs, mut sources) = (Loaded::default(), vec![], vec![], vec![]);
