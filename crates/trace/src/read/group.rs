@@ -20,6 +20,8 @@ pub(super) struct Run {
     pub ancestors: BTreeMap<PathBuf, Vec<PathBuf>>,
     /// The run's variant, where its job has several.
     pub variant: Option<String>,
+    /// As in [`Identity`].
+    pub totals_of: Option<String>,
 }
 
 /// A file that was recognised.
@@ -76,7 +78,8 @@ pub(super) fn runs(logs: &[Log]) -> Vec<Run> {
         let variant = log.identity.arm.clone().filter(|_| mixed_jobs.contains(&log.job()));
         let ancestors = parts.iter().copied().chain([root]).filter_map(ancestors_of).collect();
         let parts = parts.iter().map(|part| logs[*part].path.clone()).collect();
-        Run { format: log.identity.format, main: log.path.clone(), parts, ancestors, variant }
+        let (format, totals_of) = (log.identity.format, log.identity.totals_of.clone());
+        Run { format, main: log.path.clone(), parts, ancestors, variant, totals_of }
     };
     runs.into_iter().map(run).collect()
 }

@@ -15,6 +15,7 @@ mod input;
 mod lines;
 mod problems;
 mod recognise;
+mod resumed;
 mod transcript;
 mod unread;
 mod usual;
@@ -29,6 +30,7 @@ use self::group::Run;
 use self::input::Reader;
 pub use self::input::with_finite_numbers;
 pub use self::problems::{Error, Warning};
+use self::resumed::Printed;
 pub use self::usual::{UsualLogs, usual_logs};
 use crate::Trace;
 
@@ -74,18 +76,21 @@ pub fn map_logs_keeping<T: Send>(
 ) -> Result<(Vec<T>, Vec<Warning>, Origins), Error> {
     let paths: Vec<PathBuf> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
     let (runs, mut problems) = discover::runs(&paths)?;
-    let read = |run, lost: &Keys| {
+    let read = |run, lost: &Lost| {
         let mut results = Vec::new();
         let reading = Reading::of(run, detail, lost, &mut |trace| results.push(reduce(trace)));
         results.shrink_to_fit();
         (results, reading)
     };
     let mut readings: Vec<_> =
-        runs.par_iter().with_max_len(1).map(|run| read(run, &Keys::default())).collect();
+        runs.par_iter().with_max_len(1).map(|run| read(run, &Lost::default())).collect();
     let claims = readings.iter_mut().map(|(_, reading)| std::mem::take(&mut reading.claims));
-    let lost = duplicates::settle(claims.collect());
+    let requests = duplicates::settle(claims.collect());
+    let printed = Vec::from_iter(readings.iter_mut().map(|(_, reading)| reading.printed.take()));
+    let lost = requests.into_iter().zip(resumed::earlier(&printed));
+    let lost = Vec::from_iter(lost.map(|(requests, totals)| Lost { requests, totals }));
     readings.par_iter_mut().zip(&runs).zip(&lost).for_each(|((reading, run), lost)| {
-        if !lost.is_empty() {
+        if !lost.requests.is_empty() || lost.totals.is_some() {
             *reading = read(run, lost);
         }
     });
@@ -110,7 +115,7 @@ pub struct Origins {
 
 struct Origin {
     run: Run,
-    lost: Keys,
+    lost: Lost,
     /// Its places among the results. One file can hold many runs.
     places: Range<usize>,
 }
@@ -144,18 +149,29 @@ impl Origins {
     }
 }
 
+/// What a run's files hold that other runs count.
+#[derive(Default)]
+struct Lost {
+    requests: Keys,
+    totals: Option<Printed>,
+}
+
 /// What came of reading one run's files, besides its traces.
 struct Reading {
     claims: Claims,
+    printed: Option<Printed>,
     reader: Reader,
 }
 
 impl Reading {
-    fn of(run: &Run, detail: Detail, lost: &Keys, emit: &mut dyn FnMut(Trace)) -> Self {
+    fn of(run: &Run, detail: Detail, lost: &Lost, emit: &mut dyn FnMut(Trace)) -> Self {
         let (mut reader, mut claims) = (Reader::new(detail), Claims::default());
+        let mut printed = None;
         let outcome = formats::read(run, &mut reader, &mut |mut trace| {
             let is_trial = run.format.holds_trials(&trace);
-            if !is_trial && !claims.keep_own(&mut trace, run.format, lost) {
+            printed = run.totals_of.clone().map(|id| Printed::of(&trace, id));
+            lost.totals.iter().for_each(|earlier| earlier.take_off(&mut trace));
+            if !is_trial && !claims.keep_own(&mut trace, run.format, &lost.requests) {
                 return;
             }
             if trace.source.is_empty() {
@@ -165,6 +181,6 @@ impl Reading {
         });
         reader.problems.extend(outcome.err());
         claims.times.1 = reader.first_exit.or(claims.times.1);
-        Self { claims, reader }
+        Self { claims, printed, reader }
     }
 }

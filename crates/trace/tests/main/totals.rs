@@ -248,3 +248,52 @@ fn a_log_that_lost_lines_is_incomplete_unless_a_total_covers_them() {
     let error = Folder::new().bytes("s.jsonl.zst", &packed[..packed.len() - 9]).error("");
     assert!(error.contains("can't be unpacked"), "{error}");
 }
+
+/// One turn of a session's `stream-json`, whose closing totals cover so many turns.
+fn printed_turn(turns: u64, more: Value) -> [Value; 3] {
+    let totals = |turns: u64| {
+        json!({"claude-sonnet-4-6": {
+            "inputTokens": 10 * turns, "cacheReadInputTokens": 900 * turns,
+            "cacheCreationInputTokens": 90 * turns, "outputTokens": 50 * turns, "costUSD": 0.25,
+        }})
+    };
+    let end = json!({"type": "result", "modelUsage": totals(turns), "total_cost_usd": 0.25 * turns as f64});
+    let own = more.get("own").map(|_| json!({"model_usage_since_last_result": totals(1)}));
+    [
+        with(json!({"type": "system", "subtype": "init", "session_id": "s"}), more),
+        reply(1, &format!("reply-{turns}"), 1, text("Hi")),
+        with(end, own.unwrap_or(json!({}))),
+    ]
+}
+
+#[test]
+fn the_files_of_a_resumed_session_count_each_turn_once() {
+    let fork = json!({"session_id": "fork", "own": true});
+    let folder = Folder::new();
+    folder.lines("a", &printed_turn(3, json!({}))).lines("b", &printed_turn(1, json!({})));
+    folder.lines("c", &printed_turn(2, json!({}))).lines("d", &printed_turn(4, fork));
+    let runs = folder.runs();
+    assert_eq!(totals(&runs), [1050; 4]);
+    assert!(runs.iter().all(|run| run.stated_cost() == Some(0.25)));
+}
+
+#[test]
+fn printed_totals_that_run_on_count_once_in_every_agent() {
+    let codex = |thread, input| {
+        let end = json!({"type": "turn.completed", "usage": tokens(input)});
+        [json!({"type": "thread.started", "thread_id": thread}), end]
+    };
+    let folder = Folder::new();
+    folder.lines("a", &codex("t", 1000)).lines("b", &codex("t", 3000));
+    folder.lines("copy", &codex("t", 3000)).lines("other", &codex("u", 5000));
+    assert_eq!(totals(&folder.runs()), [1010, 2020, 5050]);
+
+    let qwen = |input| {
+        let start = json!({"type": "system", "session_id": "s", "qwen_code_version": "0.24.4"});
+        [start, json!({"type": "result", "usage": tokens(input)})]
+    };
+    assert_eq!(
+        totals(&Folder::new().lines("a", &qwen(1000)).lines("b", &qwen(3000)).runs()),
+        [1010, 2020]
+    );
+}

@@ -56,6 +56,8 @@ pub(super) struct Identity {
     pub parent: Option<String>,
     /// The `session` whose history this file opens with.
     pub forked_from: Option<String>,
+    /// The session whose totals the file holds, if they may run on from those in an earlier file.
+    pub totals_of: Option<String>,
     /// Files and folders that this file's reader takes care of, so that they are no runs themselves.
     pub owns: Vec<PathBuf>,
     /// The agent's configuration. It names a variant if the trials beside this one have others.
@@ -67,7 +69,8 @@ pub(super) struct Identity {
 impl From<Format> for Identity {
     fn from(format: Format) -> Self {
         let (owns, members) = (Vec::new(), Vec::new());
-        Self { format, session: None, parent: None, forked_from: None, owns, arm: None, members }
+        let (session, parent, forked_from, totals_of, arm) = Default::default();
+        Self { format, session, parent, forked_from, totals_of, owns, arm, members }
     }
 }
 

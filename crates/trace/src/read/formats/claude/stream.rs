@@ -36,6 +36,7 @@ struct Line<'a> {
     usage: Option<Value>,
     #[serde(rename = "modelUsage")]
     model_usage: Option<Totals>,
+    model_usage_since_last_result: Option<Totals>,
     total_cost_usd: Amount,
 }
 
@@ -45,11 +46,11 @@ struct Results {
     /// The main thread's usage, which alone has the tier and, in older versions, the split of cache
     /// lifetimes.
     main: Option<ModelUsage>,
-    /// The totals of the processes that have ended, subagents and side calls included.
+    /// The totals that no later line repeats, subagents and side calls included.
     by_model: Vec<ModelUsage>,
-    /// Those of the running process. Each of its reports includes the earlier ones.
+    /// Those of the running process, in versions whose every report includes the earlier ones.
     running: Vec<ModelUsage>,
-    /// The dollars of each process, if it states a cost that can be trusted.
+    /// The dollars that go with each of these, if they can be trusted.
     costs: Vec<Option<f64>>,
 }
 
@@ -60,7 +61,8 @@ pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
         "result" => fields.has("usage") && (fields.has("num_turns") || fields.has("session_id")),
         _ => false,
     };
-    is_stream.then(|| Format::ClaudeStream.into())
+    is_stream
+        .then(|| Identity { totals_of: fields.get("session_id"), ..Format::ClaudeStream.into() })
 }
 
 pub(in crate::read) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, Error> {
@@ -101,7 +103,11 @@ pub(in crate::read) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, E
                 }
                 let main =
                     usage.map(ReportedUsage::deserialize).transpose().map_err(|_| Damaged)?;
-                results.add(main, &line.model_usage.unwrap_or_default(), line.total_cost_usd.0);
+                let turn = results.add_main(main);
+                match (line.model_usage_since_last_result, line.model_usage.unwrap_or_default()) {
+                    (Some(own), _) => results.add_own(&own),
+                    (None, totals) => results.add_running(turn, &totals, line.total_cost_usd.0),
+                }
                 let durations =
                     trace.duration_s.into_iter().chain(line.duration_ms.0.map(|ms| ms / 1e3));
                 (trace.duration_s, is_closed) = (durations.reduce(|a, b| a + b), true);
@@ -125,7 +131,8 @@ pub(in crate::read) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, E
 }
 
 impl Results {
-    fn add(&mut self, main: Option<ReportedUsage>, totals: &Totals, cost: Option<f64>) {
+    /// Adds one turn of the main thread, and gives its usage.
+    fn add_main(&mut self, main: Option<ReportedUsage>) -> Usage {
         let turn = main.as_ref().map(ReportedUsage::usage).unwrap_or_default();
         if let Some(reported) = main {
             let main = self.main.get_or_insert_default();
@@ -133,6 +140,16 @@ impl Results {
             (main.usage, main.service) = (main.usage + turn, reported.service());
             main.service.web_searches = main.service.web_searches.saturating_add(searches);
         }
+        turn
+    }
+
+    /// Adds totals that hold nothing of an earlier turn, or of a session that this one resumes.
+    fn add_own(&mut self, totals: &Totals) {
+        self.by_model.extend(totals.by_model());
+        self.costs.push(totals.cost().filter(|_| !totals.has_guessed_price()));
+    }
+
+    fn add_running(&mut self, turn: Usage, totals: &Totals, cost: Option<f64>) {
         let reported: Vec<_> = totals.by_model().collect();
         let sum = |totals: &[ModelUsage]| totals.iter().map(|total| total.usage).sum::<Usage>();
         // Totals that grew by less than this turn's usage come from a new process, appending to the file.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::count::Count;
+use crate::count::{Amount, Count};
 use crate::{Counts, ModelUsage, Overlap};
 
 /// Tokens, searches and dollars by model.
@@ -23,12 +23,18 @@ pub(super) struct Total {
     cache_creation_input_tokens: Count,
     cache_creation_ephemeral1h_input_tokens: Count,
     web_search_requests: Count,
+    #[serde(rename = "costUSD")]
+    cost: Amount,
     cost_basis: Option<String>,
 }
 
 impl Totals {
     pub fn by_model(&self) -> impl Iterator<Item = ModelUsage> {
         self.0.iter().map(|(model, total)| total.of(model))
+    }
+
+    pub fn cost(&self) -> Option<f64> {
+        self.0.values().map(|total| total.cost.0).sum()
     }
 
     /// Whether its dollars are a guess. Claude Code prices a model that it doesn't know as one of

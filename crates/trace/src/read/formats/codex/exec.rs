@@ -23,8 +23,10 @@ struct Line {
 
 /// The thread's rollout says all of this and more, so this file is a mere part of one that is found.
 pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
-    (fields.text("type") == "thread.started")
-        .then(|| Identity { parent: fields.get("thread_id"), ..Format::CodexExec.into() })
+    (fields.text("type") == "thread.started").then(|| {
+        let thread: Option<String> = fields.get("thread_id");
+        Identity { parent: thread.clone(), totals_of: thread, ..Format::CodexExec.into() }
+    })
 }
 
 pub(in crate::read) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, Error> {

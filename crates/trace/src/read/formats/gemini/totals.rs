@@ -30,7 +30,11 @@ pub(in crate::read) fn recognise(fields: &Fields) -> Option<Identity> {
         || (fields.text("type") == "init" && fields.has("session_id") && fields.has("model"))
         || (fields.has("response") || fields.has("session_id"))
             && fields.get::<Value>("stats").is_some_and(|stats| stats["models"].is_object());
-    is_output.then(|| Identity { parent: fields.get("session_id"), ..Format::GeminiOutput.into() })
+    is_output.then(|| {
+        let parent: Option<String> = fields.get("session_id");
+        let totals_of = parent.clone().filter(|_| fields.has("qwen_code_version"));
+        Identity { parent, totals_of, ..Format::GeminiOutput.into() }
+    })
 }
 
 pub(in crate::read) fn read(path: &Path, reader: &mut Reader) -> Result<Trace, Error> {
