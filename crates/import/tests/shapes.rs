@@ -223,6 +223,29 @@ fn promptfoos_providers_are_variants_and_its_repeats_are_one_task() {
 }
 
 #[test]
+fn a_run_that_its_provider_failed_is_no_failure() {
+    let grades = |name, text: String| {
+        Vec::from_iter(load(name, text, "").unwrap().trials.iter().map(|trial| trial.passed()))
+    };
+    let results = [
+        json!({"failureReason": 2, "error": "Something never seen"}),
+        json!({"failureReason": 0, "response": {"error": "Something never seen"}}),
+        json!({"failureReason": 2, "error": "API error: 400 prompt is too long"}),
+        json!({"failureReason": 1, "error": "Expected output to contain \"rate limited\""}),
+    ];
+    let results = results.into_iter().enumerate().map(|(test, mut result)| {
+        (result["testIdx"], result["success"]) = (test.into(), false.into());
+        result
+    });
+    let promptfoo = json!({"results": {"results": Value::from_iter(results)}}).to_string();
+    assert_eq!(grades("results.json", promptfoo), [None, None, Some(false), Some(false)]);
+
+    let table = "task,resolved,exit_status,error\na,no,RateLimitError,\nb,no,,529 Overloaded\n\
+        c,no,Submitted,\"2 tests failed\nconnection refused\"\nd,yes,,Overloaded\n";
+    assert_eq!(grades("runs.csv", table.into()), [None, None, Some(false), Some(true)]);
+}
+
+#[test]
 fn cached_tokens_count_once() {
     let tokens = |header: &str, cells: &str, options| {
         let loaded =

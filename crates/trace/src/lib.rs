@@ -18,6 +18,7 @@ mod block;
 pub mod capture;
 mod count;
 mod envelope;
+mod fault;
 mod file;
 mod overlap;
 mod prompt;
@@ -33,6 +34,7 @@ mod usage;
 
 pub use api::{Api, Provider};
 pub use block::{Block, Text, ToolCall, ToolDef, ToolKind, ToolResult};
+pub use fault::Fault;
 pub(crate) use overlap::{Counts, Overlap};
 pub use prompt::{Edit, Lifetime, Mark, Message, Original, Position, Prompt, Role};
 pub use reported::ReportedUsage;

@@ -4,6 +4,7 @@
 
 mod choice;
 mod delimited;
+mod faults;
 mod fused;
 mod json;
 mod layout;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::words::{self, is_unknown};
-use super::{Column, ColumnChoice, Table, tokens};
+use super::{Column, ColumnChoice, Table, faults, tokens};
 use crate::Error;
 
 /// Fewer rows than this are not worth handing to another thread.
@@ -33,6 +33,10 @@ pub(crate) fn trials(
     rows.amounts()?;
     rows.details()?;
     rows.further_columns();
+    // Poundwise's own rows have been judged already.
+    if table.field(COLUMNS.evidence.name, chosen)?.is_none() {
+        rows.warnings.extend(faults::mark(table, &mut rows.trials));
+    }
     rows.trials.iter_mut().for_each(Trial::imply_caveats);
     Ok((rows.trials, rows.warnings))
 }

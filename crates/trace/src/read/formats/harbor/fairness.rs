@@ -5,50 +5,16 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use crate::Fault;
 use crate::read::input;
 use crate::read::lines::Lines;
 
 /// How many of the last lines of an agent's output can hold the error that ended it.
 const LAST_LINES: usize = 12;
-
-/// How much of an error is kept, in characters.
-const LONGEST_DETAIL: usize = 300;
-
-/// Refusals that the agent's own requests caused.
-static OWN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"context.?(window|length)|prompt is too long|input is too long|maximum context",
-        r"token count exceeds|request.?too.?large|output.?(token|length).?(maximum|exceeded)",
-        r"max.?output.?tokens|max(imum)?.(number of )?(session )?turns|max_budget|LimitsExceeded",
-        r"usage policy|legal/aup|content.?(filter|policy)|safety.?(system|measure|refusal)",
-        r"cybersecurity risk|cyber.?(verification|related)|can.t help with this",
-    ])
-});
-
-/// How providers' failures read in plain text, and in the names of exceptions.
-static PROVIDERS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"API ?\w*Error|rate.?limit(ed|.?error|.?exceeded| reached)|too many requests",
-        r"litellm\.\w*(Error|Timeout)|usage.?limit|spend(ing)?.?limit|hit your \w* ?limit|quota.?(exceeded|exhausted|error)",
-        r"(exceeded|exhausted|insufficient).{1,20}(quota|credits|balance)|credit balance",
-        r"no credits|unpaid invoice|payment required|budget has been exceeded|RESOURCE_EXHAUSTED",
-        r"overloaded|at capacity|service.?unavailable|internal.?server.?error|bad gateway",
-        r"gateway time.?out|unexpected status (40[1-389]|429|5\d\d)|stream (disconnected|closed)",
-        r"(invalid|incorrect).?(x-)?api.?key|not logged in|authentication.?(error|failed)",
-        r"token has expired|model.?not.?found|error when talking to|could not resolve host",
-        r"ECONNRE(SET|FUSED)|connection.?(error|refused|reset|timed out)|request timed out",
-    ])
-});
-
-fn pattern(alternatives: &[&str]) -> Regex {
-    Regex::new(&format!("(?i){}", alternatives.join("|"))).expect("the pattern is valid")
-}
 
 /// How an agent stopped, which decides how much of its plain output can be an error of its own.
 /// One that finishes may well speak of errors, and one that is killed may be printing a tool's.
@@ -59,32 +25,12 @@ pub(super) enum Exit {
     BrokeOff,
 }
 
-/// Whose fault ended a trial.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Fault {
-    Agent,
-    /// With what was said of it.
-    Provider(String),
-}
-
 impl Fault {
-    /// The fault behind a model call that is known to have failed. It is the agent's only if its
-    /// text shows that.
-    fn of_failed_call(error: &str) -> Self {
-        if OWN.is_match(error) {
-            Self::Agent
-        } else {
-            Self::Provider(error.trim().chars().take(LONGEST_DETAIL).collect())
-        }
-    }
-
-    /// The fault that a line of plain text tells of, if any.
-    pub fn in_text(line: &str) -> Option<Self> {
-        (OWN.is_match(line) || PROVIDERS.is_match(line)).then(|| Self::of_failed_call(line))
-    }
-
     /// The fault that some output ends in.
-    pub fn ending<'a>(lines: impl DoubleEndedIterator<Item = &'a str>, exit: Exit) -> Option<Self> {
+    pub(super) fn ending<'a>(
+        lines: impl DoubleEndedIterator<Item = &'a str>,
+        exit: Exit,
+    ) -> Option<Self> {
         let plain_lines = match exit {
             Exit::Finished => 0,
             Exit::Killed => 1,
@@ -93,7 +39,7 @@ impl Fault {
         for (index, line) in lines.rev().take(LAST_LINES).enumerate() {
             let line = line.trim_start_matches("stdout: ").trim_start_matches("stderr: ");
             match serde_json::from_str::<Value>(line) {
-                Ok(event) if event.is_object() => match Event::of(&event) {
+                Ok(event) if event.is_object() => match Event::of(&event, exit) {
                     Event::Failed(error) => return Some(Self::of_failed_call(&error)),
                     Event::Served => return None,
                     Event::Other => {}
@@ -110,7 +56,7 @@ impl Fault {
     }
 
     /// The fault that the output saved in these folders ends in.
-    pub fn in_output(folders: &[PathBuf], exit: Exit) -> Option<Self> {
+    pub(super) fn in_output(folders: &[PathBuf], exit: Exit) -> Option<Self> {
         let files = folders.iter().flat_map(|folder| {
             WalkDir::new(folder).max_depth(2).sort_by_file_name().into_iter().flatten()
         });
@@ -155,7 +101,7 @@ enum Event {
 }
 
 impl Event {
-    fn of(event: &Value) -> Self {
+    fn of(event: &Value, exit: Exit) -> Self {
         let message = &event["message"];
         let first = |places: &[&Value]| {
             let found = places.iter().find(|place| !place.is_null()).unwrap_or(&event);
@@ -164,11 +110,14 @@ impl Event {
         };
         let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         match (&*word(&event["type"]), &*word(&event["subtype"])) {
-            // Claude Code's own limits and crashes have subtypes of their own.
+            // Claude Code's own limits have subtypes of their own. Any other error is unexplained,
+            // unless it is how Claude Code takes being killed.
+            ("result", subtype) if subtype.starts_with("error_max_") => Self::Served,
             ("result", subtype) if subtype.starts_with("error_") => {
-                match Fault::in_text(&event["errors"].to_string()) {
-                    Some(Fault::Provider(error)) => Self::Failed(error),
-                    _ => Self::Served,
+                let said = event["errors"].to_string();
+                match exit {
+                    Exit::Killed if Fault::in_text(&said).is_none() => Self::Other,
+                    _ => Self::Failed(format!("{subtype}: {said}")),
                 }
             }
             ("result", _) if event["is_error"] == true || event["status"] == "error" => {
@@ -219,6 +168,8 @@ mod tests {
         for output in [
             r#"{"type":"turn.failed","error":{"message":"Something never seen"}}"#,
             r#"{"type":"result","subtype":"success","is_error":true,"result":"Résumé later"}"#,
+            r#"{"type":"result","subtype":"error_during_execution","errors":["Never seen"]}"#,
+            r#"{"type":"result","subtype":"error_of_a_later_version"}"#,
             r#"{"type":"system","subtype":"api_retry","error":"server_error"}"#,
             r#"{"type":"error","error":{"name":"APIError","data":{"statusCode":529}}}"#,
             r#"{"type":"model.call_failure","data":{"statusCode":529}}"#,
@@ -241,6 +192,15 @@ mod tests {
         ] {
             assert!(!is_providers(output, Exit::BrokeOff), "{output}");
         }
+    }
+
+    #[test]
+    fn an_agent_that_is_killed_for_its_time_may_end_in_an_error_of_its_own() {
+        let aborted =
+            r#"{"type":"result","subtype":"error_during_execution","errors":["Aborted"]}"#;
+        assert!(!is_providers(&format!("{{\"type\":\"assistant\"}}\n{aborted}"), Exit::Killed));
+        let retry = r#"{"type":"system","subtype":"api_retry","error":"server_error"}"#;
+        assert!(is_providers(&format!("{retry}\n{aborted}"), Exit::Killed));
     }
 
     #[test]

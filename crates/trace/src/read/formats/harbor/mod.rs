@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use self::fairness::Fault;
 use self::result::{Totals, TrialResult};
 use super::{Format, Identity};
 use crate::read::Error;
@@ -18,7 +17,7 @@ use crate::read::duplicates::{Claims, Keys};
 use crate::read::group::Run;
 use crate::read::input::{self, Reader};
 use crate::read::recognise::Fields;
-use crate::{Labels, ModelUsage, Outcome, Trace};
+use crate::{Fault, Labels, ModelUsage, Outcome, Trace};
 
 pub(super) fn recognise(fields: &Fields, path: &Path) -> Option<Identity> {
     (fields.has("task_name") && fields.has("trial_name")).then(|| {

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::fairness::{Exit, Fault};
+use super::fairness::Exit;
+use crate::Fault;
 use crate::count::{Amount, Count};
 use crate::read::content::time;
 use crate::{Counts, ModelUsage, Outcome, Overlap, Trace};
