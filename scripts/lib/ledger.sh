@@ -12,6 +12,13 @@ record() {
         fail "$name did not finish: $(tail -5 "$name.err")"
 }
 
+# apart NAME PATTERN: saves what each of an agent's runs printed as a file in NAME.apart/. A line
+# that matches the pattern starts a run.
+apart() {
+    mkdir "$1.apart"
+    csplit --quiet --elide-empty-files --prefix "$1.apart/run" "$1.out" "/$2/" '{*}'
+}
+
 # check NAME PATH [COLUMN]: the rows add up to the bill, but for a column that the log can't know.
 check() {
     "$POUNDWISE" metrics "$2" --format json >rows.json

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use poundwise_billing::{Price, Prices};
 use poundwise_trace::{Request, Usage};
+use poundwise_variant::Lever;
 use poundwise_wire::{Failure, FailureKind, Reply, Stop};
 
 use crate::budget::Reservation;
@@ -146,6 +147,16 @@ impl Exchange {
             && let Some(context) = &mut session.rewriter.lock().context
         {
             context.note_bill(point, request.usage);
+        }
+
+        // Only the provider's word shows that it cleared. Failing that, the gateway does from now on.
+        if let Some(clearing) = self.outgoing.clearing.take() {
+            let (mut rewriter, is_cleared) = (session.rewriter.lock(), reply.has_cleared_results());
+            rewriter.provider_ignores_clearing |= !is_cleared && failure.is_none();
+            if is_cleared {
+                rewriter.levers.trigger(Lever::Clear);
+                self.outgoing.prompt = self.outgoing.prompt.edited(vec![clearing]);
+            }
         }
 
         let mut log = session.log.lock();

@@ -37,6 +37,7 @@ mod settings;
 mod shared;
 mod side;
 mod state;
+mod way;
 pub mod wrap;
 
 pub use budget::{Budget, Charge};

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use poundwise_billing::cache::is_long;
 use poundwise_billing::{ModelName, Price};
-use poundwise_trace::{Block, Prompt, Provider, Service, ToolDef, Usage};
+use poundwise_trace::{Block, Edit, Prompt, Provider, Service, ToolDef, Usage};
 use poundwise_wire::{Api, Attachments, Link, Request};
 
 use crate::context::Point;
@@ -44,6 +44,8 @@ pub(crate) struct Outgoing {
     pub lane: String,
     /// The body before the gateway asked for usage in it, if it did.
     pub without_usage: Option<Bytes>,
+    /// What the provider is asked to clear from the prompt.
+    pub clearing: Option<Edit>,
 }
 
 /// Whose request it is.
@@ -105,6 +107,7 @@ impl Outgoing {
             link: (request.api() == Api::Responses).then(|| request.link()),
             lane: request.field("stream_id").as_str().unwrap_or_default().to_owned(),
             without_usage,
+            clearing: None,
             prompt: request.into_prompt(),
         };
         (body, outgoing)

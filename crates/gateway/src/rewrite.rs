@@ -10,12 +10,13 @@ use poundwise_trace::{Block, Edit, Original, Prompt, Text};
 use poundwise_variant::{
     Compaction, Compress, Endpoint, Lever, Levers, Mode, ORIGINALS, PromptState, Refreshes, Variant,
 };
-use poundwise_wire::{Api, History, Parts, Request};
+use poundwise_wire::{History, Parts, Request};
 
 use crate::context::{Context, Cut, Point, summarised_tokens};
 use crate::outgoing::{Outgoing, Purpose};
 use crate::record::same_text;
 use crate::secrets::Secrets;
+use crate::way::Way;
 use crate::{Error, Settings, Stopped};
 
 pub(crate) struct Rewriter {
@@ -25,6 +26,8 @@ pub(crate) struct Rewriter {
     /// It is kept only for the levers that ask for it.
     pub context: Option<Context>,
     pub parts: Parts,
+    /// Whether the provider has answered without the clearing that it was asked for.
+    pub provider_ignores_clearing: bool,
     originals: Option<PathBuf>,
     saved: HashSet<String>,
     secrets: Arc<Secrets>,
@@ -67,6 +70,7 @@ impl Rewriter {
                 .any(Lever::needs_whole_history)
                 .then(Context::default),
             parts: Parts::default(),
+            provider_ignores_clearing: false,
             originals: originals.map(|originals| originals.on_host.clone()),
             saved: HashSet::new(),
             secrets,
@@ -84,12 +88,12 @@ impl Rewriter {
     /// The body to send is `body` itself if it asks for usage and no lever changes it.
     pub fn rewrite(
         &mut self,
-        api: Api,
+        way: &Way,
         body: Bytes,
         now: Duration,
         may_compact: bool,
     ) -> Result<Rewritten, Refusal> {
-        let mut request = Request::parse_in(api, &body, &mut self.history)
+        let mut request = Request::parse_in(way.api, &body, &mut self.history)
             .map_err(|error| Refusal::Request(error.to_string()))?;
         if request.field("background") == true {
             let why = "a response made in the background can't be metered; turn `background` off";
@@ -99,7 +103,9 @@ impl Rewriter {
         let cut = self.context.as_ref().map(|context| context.apply_summary(&mut request));
         let before = self.context.as_ref().and_then(|context| context.latest(request.prompt()));
         let last = before.map(|before| before.state(now)).unwrap_or_default();
-        let edits = self.levers.edits_after(request.prompt(), last).map_err(lever_failed)?;
+        let can_clear = way.edits_context() && !self.provider_ignores_clearing;
+        let edits =
+            self.levers.edits_after(request.prompt(), last, can_clear).map_err(lever_failed)?;
         for edit in &edits {
             if let Edit::Result { original: Some(original), .. } = edit {
                 self.save(original)?;
@@ -127,6 +133,7 @@ impl Rewriter {
         let parts = self.parts.add(&request);
         let (body, mut outgoing) = Outgoing::new(request, sent, Purpose::Agent { parts, point });
         note_rewritten(&mut outgoing.prompt, received);
+        outgoing.clearing = edits.into_iter().find(|edit| matches!(edit, Edit::ClearResults(_)));
         Ok(Rewritten { body, outgoing, summarises: None })
     }
 

@@ -5,28 +5,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::HeaderMap;
 use bytes::Bytes;
 use poundwise_billing::cache::has_expired;
 use poundwise_trace::Block;
 use poundwise_variant::{Compaction, Lever, Refreshes};
-use poundwise_wire::{Api, Endpoint, Failure, Reply, Request, Stop};
+use poundwise_wire::{Failure, Reply, Request, Stop};
 
 use crate::context::{Cut, Point};
 use crate::exchange::EndedBy;
 use crate::outgoing::{Outgoing, Purpose};
 use crate::state::SessionState;
+use crate::way::Way;
 
 /// How often an idle session asks whether a refresh is due.
 const TICK: Duration = Duration::from_secs(1);
-
-/// Where an agent's request goes.
-#[derive(Clone)]
-pub(crate) struct Way {
-    pub upstream: Endpoint,
-    pub api: Api,
-    pub headers: HeaderMap,
-}
 
 /// The main conversation's last request, and the refreshes that are left for it.
 pub(crate) struct KeptAlive {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use poundwise_billing::Unpriced;
 use poundwise_trace::{Service, Trace};
-use poundwise_wire::{Api, Clock, Endpoint, Failure};
+use poundwise_wire::{Clock, Endpoint, Failure};
 use tokio::sync::watch;
 
 use crate::budget::Reservation;
@@ -18,7 +18,8 @@ use crate::record::Recorder;
 use crate::rewrite::{Refusal, Rewriter, Rewritten};
 use crate::secrets::Secrets;
 use crate::shared::Shared;
-use crate::side::{KeptAlive, Way};
+use crate::side::KeptAlive;
+use crate::way::Way;
 use crate::{Error, Event, Limits, Observer, Settings, Settled, Stopped, Upstreams};
 
 /// How often a session's time is checked.
@@ -34,6 +35,7 @@ pub(crate) struct SessionState {
     pub kept_alive: tokio::sync::Mutex<Option<KeptAlive>>,
     pub log: Mutex<RequestLog>,
     pub health: Arc<Mutex<Health>>,
+    pub clears_results: bool,
     /// Whether a lever runs an outside program, which must not hold up the runtime.
     runs_programs: bool,
     limits: Limits,
@@ -80,6 +82,7 @@ impl SessionState {
             secrets,
             shared,
             upstreams: settings.upstreams,
+            clears_results: settings.variant.history.clear.is_some(),
             runs_programs: rewriter.runs_programs(),
             rewriter: Mutex::new(rewriter),
             clock: settings.clock,
@@ -177,10 +180,10 @@ impl SessionState {
             return Err(self.stop(reason));
         }
         self.pass(self.clock.take_pause()).await;
-        let mut rewritten = self.rewrite(way.api, body.clone(), true).await?;
+        let mut rewritten = self.rewrite(way, body.clone(), true).await?;
         if let Some(cut) = rewritten.summarises {
             self.summarise(way.clone(), (rewritten.body, rewritten.outgoing), cut).await?;
-            rewritten = self.rewrite(way.api, body, false).await?;
+            rewritten = self.rewrite(way, body, false).await?;
         }
         let Rewritten { body, outgoing, .. } = rewritten;
         self.keep_alive(way, &body, &outgoing).await;
@@ -208,12 +211,13 @@ impl SessionState {
 
     async fn rewrite(
         self: &Arc<Self>,
-        api: Api,
+        way: &Way,
         body: Bytes,
         may_compact: bool,
     ) -> Result<Rewritten, Failure> {
         let (session, now) = (self.clone(), self.clock.now());
-        let rewrite = move || session.rewriter.lock().rewrite(api, body, now, may_compact);
+        let way = way.clone();
+        let rewrite = move || session.rewriter.lock().rewrite(&way, body, now, may_compact);
         let outcome = match self.runs_programs {
             true => tokio::task::spawn_blocking(rewrite).await,
             false => Ok(rewrite()),

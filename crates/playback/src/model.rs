@@ -1,5 +1,6 @@
 //! One attempt's model: checks a request, plays the next step, and bills it.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use poundwise_billing::Prices;
 use poundwise_billing::cache::Meter;
 use poundwise_billing::tokens::Counter;
-use poundwise_trace::{Block, Lifetime, Mark, Message, Position, Prompt, Role, Usage};
+use poundwise_trace::{Block, Edit, Lifetime, Mark, Message, Position, Prompt, Role, Usage};
 use poundwise_wire::{Api, Assembler, Clock, Failure, History, Request};
 
 use crate::offer::OfferedTools;
@@ -53,7 +54,7 @@ impl Model {
 
     pub fn count_tokens(&mut self, api: Api, body: &[u8]) -> Result<u64, Failure> {
         let request = Request::parse_in(api, body, &mut self.history).map_err(rules::invalid)?;
-        Ok(self.meter.size(request.prompt()))
+        Ok(self.meter.size(&self.as_seen(&request)))
     }
 
     pub fn answer(
@@ -64,10 +65,12 @@ impl Model {
     ) -> Result<Answer, Failure> {
         let fault = self.next_fault(api, transport)?;
         let request = Request::parse_in(api, body, &mut self.history).map_err(rules::invalid)?;
-        self.check(&request, transport)?;
+        let (cleared, seen) = (request.cleared_results(), self.as_seen(&request));
+        self.check(&request, &seen, transport)?;
         let offer = OfferedTools { prompt: request.prompt(), forms: request.tool_forms() };
         let only_warms = request.max_output() == Some(0);
-        let turn = if only_warms { Ok(Turn::default()) } else { self.player.next_turn(offer) };
+        let turn =
+            if only_warms { Ok(Turn::default()) } else { self.player.next_turn(offer, &seen) };
         let turn = turn.map_err(|problem| {
             rules::invalid(format!("Playback: {}", self.problem.insert(problem)))
         })?;
@@ -75,9 +78,10 @@ impl Model {
         self.clock.skip(self.clock.take_pause());
         self.busy += TICK;
         let id = format!("pb{}{}", self.name, self.requests);
-        let mut draft = Draft { api, id, offer, turn, usage: Usage::default(), is_cut_off: false };
+        let mut draft =
+            Draft { api, id, offer, turn, usage: Usage::default(), is_cut_off: false, cleared };
         let blocks = write(&mut draft, request.max_output());
-        draft.usage += self.bill(&request, &blocks);
+        draft.usage += self.bill(&request, &seen, &blocks);
         self.clock.pause(Duration::from_secs(draft.turn.idle_seconds.into()));
         let native = render::native(&draft);
         if let (Api::Responses, Some(id)) = (api, native["id"].as_str()) {
@@ -101,7 +105,29 @@ impl Model {
         kind.and_then(|kind| kind.refusal(api)).map_or(Ok(kind), Err)
     }
 
-    fn check(&mut self, request: &Request, transport: Transport) -> Result<(), Failure> {
+    /// The prompt as the model reads it: without the results that the provider clears, and with the
+    /// summary that it has encrypted.
+    fn as_seen<'r>(&self, request: &'r Request) -> Cow<'r, Prompt> {
+        let is_summary =
+            |block: &Block| matches!(block, Block::Other { name } if name == "compaction");
+        let clearing = request.cleared_results().map(Edit::ClearResults);
+        if clearing.is_none() && !request.prompt().blocks().any(is_summary) {
+            return Cow::Borrowed(request.prompt());
+        }
+        let mut prompt = request.prompt().clone().edited(Vec::from_iter(clearing));
+        let blocks = prompt.messages.iter_mut().flat_map(|message| &mut message.blocks);
+        for block in blocks.filter(|block| is_summary(block)) {
+            *block = Block::User { text: self.player.compacted.as_str().into() };
+        }
+        Cow::Owned(prompt)
+    }
+
+    fn check(
+        &mut self,
+        request: &Request,
+        seen: &Prompt,
+        transport: Transport,
+    ) -> Result<(), Failure> {
         if let Some(id) = request.previous_response_id()
             && !self.stored.contains(id)
             && !matches!(transport, Transport::Socket { latest } if latest == Some(id))
@@ -110,7 +136,7 @@ impl Model {
             return Err(Failure::new(400, "previous_response_not_found", message));
         }
         rules::check(request, transport)?;
-        let size = self.meter.size(request.prompt());
+        let size = self.meter.size(seen);
         let window =
             Prices::bundled().get(&request.prompt().model).and_then(|price| price.max_input_tokens);
         match window {
@@ -122,16 +148,16 @@ impl Model {
     }
 
     /// Bills the prompt. After a search of its own a provider samples again, and bills that too.
-    fn bill(&mut self, request: &Request, reply: &[Block]) -> Usage {
+    fn bill(&mut self, request: &Request, seen: &Prompt, reply: &[Block]) -> Usage {
         let mut bill = |prompt: &Prompt| {
             let bill = if request.caches_explicitly() { Meter::bill_explicit } else { Meter::bill };
             bill(&mut self.meter, prompt, self.busy + self.clock.skipped())
         };
-        let usage = bill(request.prompt());
+        let usage = bill(seen);
         let Some(last) = reply.iter().rposition(|block| matches!(block, Block::Result(_))) else {
             return usage;
         };
-        let mut prompt = request.prompt().clone();
+        let mut prompt = seen.clone();
         prompt.messages.push(Message { role: Role::Assistant, blocks: reply[..=last].to_vec() });
         if request.api() == Api::Messages && !prompt.marks.is_empty() {
             let at = Position::Block(prompt.blocks().count() - 1);

@@ -190,7 +190,6 @@ impl RealCompaction {
                 rereads as f64 / whole.len() as f64
             },
             reread_tokens: tokens.checked_div(rereads as u64).unwrap_or(usual.reread_tokens),
-            ..usual
         }
     }
 }

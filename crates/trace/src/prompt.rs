@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Block, Provider, Setup, Text};
 
+/// What stands for a provider's own words in place of a result that it has cleared.
+const CLEARED: &str = "[The provider has cleared this result.]";
+
 /// One request, free of any provider's syntax.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Prompt {
@@ -50,6 +53,18 @@ impl Prompt {
                         {
                             result.text = text.clone();
                         }
+                    }
+                }
+                Edit::ClearResults(count) => {
+                    let blocks = self.messages.iter_mut().flat_map(|message| &mut message.blocks);
+                    let results = blocks.filter_map(|block| match block {
+                        Block::Result(result) => Some(result),
+                        _ => None,
+                    });
+                    let cleared = Text::from(CLEARED);
+                    for result in results.take(count).filter(|it| it.loaded_tools.is_empty()) {
+                        let text = std::mem::replace(&mut result.text, cleared.clone());
+                        result.before_lever.get_or_insert(text);
                     }
                 }
                 Edit::Marks(marks) => self.marks = marks,
@@ -163,6 +178,9 @@ pub enum Edit {
         /// What to store, if the new text points to it.
         original: Option<Original>,
     },
+    /// Has the provider clear this many of the oldest tool results, but for those that load tools.
+    /// The request still holds them, so thinking that is bound to them stays valid.
+    ClearResults(usize),
     /// Replaces all cache marks.
     Marks(Vec<Mark>),
     /// Sets the lifetime of every mark, or of the request as a whole.

@@ -74,16 +74,21 @@ impl Levers {
     /// The changes to one request. A result is rewritten once and then looks the same on every
     /// later request.
     pub fn edits(&mut self, prompt: &Prompt) -> Result<Vec<Edit>, Error> {
-        self.edits_after(prompt, PromptState::default())
+        self.edits_after(prompt, PromptState::default(), false)
     }
 
     /// Like [`Self::edits`], given what was billed for the conversation's last request and whether
-    /// its cache has expired since.
-    pub fn edits_after(&mut self, prompt: &Prompt, last: PromptState) -> Result<Vec<Edit>, Error> {
+    /// its cache has expired since, and whether the provider `can_clear` results by itself.
+    pub fn edits_after(
+        &mut self,
+        prompt: &Prompt,
+        last: PromptState,
+        can_clear: bool,
+    ) -> Result<Vec<Edit>, Error> {
         if self.main_model.is_none() && !prompt.setup.tools.is_empty() {
             self.main_model = Some(prompt.model.clone());
         }
-        let mut edits = self.result_edits(prompt, last)?;
+        let mut edits = self.result_edits(prompt, last, can_clear)?;
         for &lever in &self.set {
             let changes = match lever.changes() {
                 Changes::Setup(edits) => edits(&self.variant, &prompt.setup),
@@ -196,7 +201,12 @@ impl Levers {
         (lever.definition().obstacle)(&self.variant, endpoint)
     }
 
-    fn result_edits(&mut self, prompt: &Prompt, last: PromptState) -> Result<Vec<Edit>, Error> {
+    fn result_edits(
+        &mut self,
+        prompt: &Prompt,
+        last: PromptState,
+        can_clear: bool,
+    ) -> Result<Vec<Edit>, Error> {
         if !self.set.iter().any(|lever| lever.changes().is_of_results()) {
             return Ok(Vec::new());
         }
@@ -240,11 +250,13 @@ impl Levers {
         }
         let mut uses = FxHashMap::<&str, usize>::default();
         results.iter().for_each(|(_, result)| *uses.entry(&result.call_id).or_default() += 1);
-        let mut edits = Vec::new();
+        let by_provider = can_clear && masked > 0 && self.variant.clears_by_provider(&prompt.model);
+        let mut edits = Vec::from_iter(by_provider.then_some(Edit::ClearResults(masked)));
         for (index, ((_, result), seen)) in results.into_iter().zip(&seen).enumerate() {
             let mask =
                 || seen.masked.get_or_init(|| self.mask(result, seen.first_shown())).as_ref();
-            let shown = (index < masked).then(mask).flatten().or(seen.rewritten.as_ref());
+            let shown = (index < masked).then(mask).flatten().filter(|_| !by_provider);
+            let shown = shown.or(seen.rewritten.as_ref());
             let (text, original) = match shown.filter(|shown| shown.text != result.text) {
                 Some(shown) => {
                     self.triggered.extend(&shown.levers);

@@ -40,7 +40,7 @@ use lever::{Changes, Definition, Payload, Shortened};
 pub use lever::{Class, Endpoint, Log, Mode, OldResults, PromptState, Refreshes, Setting};
 pub use levers::Lever;
 pub use levers::breakpoints::Turn;
-pub use levers::compact::Compaction;
+pub use levers::compact::{Compaction, Compactor};
 pub use levers::selective::expand_hits;
 pub use notice::{ORIGINALS, saved_original};
 pub use presets::{NamedVariant, presets};

@@ -31,7 +31,10 @@ pub use clock::Clock;
 pub use failure::{Failure, FailureKind};
 pub use poundwise_trace::Api;
 pub use reply::{Assembler, Reply, ReplyReader, Stop};
-pub use request::{Attachments, History, Link, Parts, Request, RequestError, ToolForm, ToolStyle};
+pub use request::{
+    Attachments, CLEAR_RESULTS, CONTEXT_EDITING, History, Link, Parts, Request, RequestError,
+    ToolForm, ToolStyle,
+};
 pub use transport::{Endpoint, EndpointError, Socket, http_client};
 
 /// The largest request that we read, in bytes. Anthropic's own limit is 32 MB.

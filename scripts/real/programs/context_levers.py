@@ -30,19 +30,25 @@ AGENTS = {
         ALIVE
         | {
             "own-compact": "history.compact_at = 67000",
+            "own-compact-late": "history.compact_at = 85000\nhistory.compact_when = 'always'",
             "drop": "tools.drop = ['Write']",
             "lines": "view.max_lines = 40",
         },
     ),
     "codex": Agent(
-        "gpt-5.6-sol", "rollout-*.jsonl", ALIVE | {"own-compact": "history.compact_at = 40000"}
+        "gpt-5.6-sol",
+        "rollout-*.jsonl",
+        ALIVE
+        | {
+            "own-compact": "history.compact_at = 40000",
+            "own-compact-late": "history.compact_at = 70000",
+        },
     ),
     "mini-swe-agent": Agent(
         "claude-sonnet-4-6", "*.traj.json", {"compact": "history.compact_at = 30000"}
     ),
 }
-# An agent's own compaction has its own instruction, and attaches files again.
-LARGEST_GAP, LARGEST_OWN_GAP = 0.02, 0.15
+LARGEST_GAP = 0.02
 
 
 def write_task() -> None:
@@ -80,8 +86,7 @@ def try_agent(name: str, agent: Agent) -> None:
         cost = replay["comparisons"][0]["metrics"]["cost_usd"]
         gap = cost["candidate"] / float(row["cost_usd"]) - 1
         check(
-            (row["outcome"], row["triggered"]) == ("passed", "true")
-            and abs(gap) < (LARGEST_OWN_GAP if lever.startswith("own") else LARGEST_GAP),
+            (row["outcome"], row["triggered"]) == ("passed", "true") and abs(gap) < LARGEST_GAP,
             f"{name}, {lever}: replay's {cost['change']:+.1%} is {gap:+.1%} from the live bill",
         )
 

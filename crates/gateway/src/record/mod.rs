@@ -9,7 +9,7 @@ use poundwise_trace::capture::Capture;
 use poundwise_trace::{Block, ModelUsage, Prompt, Request, Text, Trace, Usage};
 
 use crate::outgoing::{Counted, Outgoing, Purpose};
-use crate::side::Way;
+use crate::way::Way;
 use conversation::{Conversation, Fit};
 
 /// Which conversation a request is in, and which of its requests it is.

@@ -15,8 +15,8 @@ use super::unasked_usage::UsageFilter;
 use super::{Call, end_to_end, hung_up};
 use crate::exchange::{EndedBy, Exchange};
 use crate::secrets::Secrets;
-use crate::side::Way;
 use crate::state::InFlight;
+use crate::way::Way;
 
 /// How many pieces may wait for a slow agent before the provider is made to wait too.
 const WAITING_PIECES: usize = 16;
@@ -46,7 +46,7 @@ pub(super) async fn model(call: Call, body: Body) -> Result<Response, Failure> {
     let (body, exchange) = tokio::select! {
         biased;
         failure = in_flight.cancelled() => return Err(failure),
-        admitted = async { call.session.admit(&call.way(), read_body(&call, body).await?).await } => admitted?,
+        admitted = async { call.session.admit(&call.way, read_body(&call, body).await?).await } => admitted?,
     };
     let (answer, answered) = oneshot::channel();
     tokio::spawn(forward(call, body, exchange, answer, in_flight));
@@ -90,7 +90,8 @@ async fn forward(
             let _ = answer.send(Ok(
                 (response.status(), end_to_end(response.headers()), body).into_response()
             ));
-            let reader = ReplyReader::new(call.api, response.status().as_u16(), response.headers());
+            let reader =
+                ReplyReader::new(call.way.api, response.status().as_u16(), response.headers());
             let hides_usage =
                 exchange.outgoing.without_usage.is_some() && reader.stream().is_some();
             let to_agent = ToAgent { pieces, filter: hides_usage.then(UsageFilter::default) };
@@ -182,14 +183,9 @@ fn redacted(piece: Bytes, secrets: &Secrets) -> Bytes {
 }
 
 impl Call {
-    pub fn way(&self) -> Way {
-        Way { upstream: self.upstream.clone(), api: self.api, headers: self.headers.clone() }
-    }
-
     async fn send(&self, body: Bytes) -> Result<reqwest::Response, Failure> {
-        self.upstream
-            .request(self.api, self.method.clone(), &self.target, self.headers.clone(), body)
-            .await
+        let Way { upstream, api, headers } = &self.way;
+        upstream.request(*api, self.method.clone(), &self.target, headers.clone(), body).await
     }
 
     /// The start of a reply, or else the provider's error.

@@ -16,9 +16,10 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use axum::response::Response;
 use parking_lot::Mutex;
 use poundwise_wire::serving::{dialect, refuse, versioned};
-use poundwise_wire::{Api, Endpoint, Failure};
+use poundwise_wire::{Api, Failure};
 
 use crate::state::SessionState;
+use crate::way::Way;
 
 /// The sessions that one listener admits, by token.
 pub(crate) type Sessions = Arc<Mutex<HashMap<String, Arc<SessionState>>>>;
@@ -36,12 +37,10 @@ enum Route {
 /// An admitted request, and where it goes.
 struct Call {
     session: Arc<SessionState>,
-    upstream: Endpoint,
-    api: Api,
+    way: Way,
     method: Method,
     /// The path and query, without the token.
     target: String,
-    headers: HeaderMap,
     /// How the agent compressed the body, which is sent on uncompressed.
     encoding: Option<HeaderValue>,
 }
@@ -72,8 +71,12 @@ pub(crate) async fn handle(sessions: Sessions, request: Request) -> Response {
         return refuse(api, &session.turn_away(Failure::new(404, "", why)));
     };
     let target = parts.uri.query().map_or_else(|| path.clone(), |query| format!("{path}?{query}"));
-    let call =
-        Call { session, upstream, api, method: parts.method.clone(), target, headers, encoding };
+    let mut way = Way { upstream, api, headers };
+    // A feature that came only with the first batch could cost the cached tools and system prompt.
+    if session.clears_results {
+        way.ask_for_context_editing();
+    }
+    let call = Call { session, way, method: parts.method.clone(), target, encoding };
     let answer = match route {
         Route::Model(_) => http::model(call, body).await,
         Route::Free(_) => http::free(call, body).await,

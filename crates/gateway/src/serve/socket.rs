@@ -17,8 +17,8 @@ use tokio::sync::mpsc;
 
 use super::{Call, end_to_end, hung_up};
 use crate::exchange::{EndedBy, Exchange};
-use crate::side::Way;
 use crate::state::SessionState;
+use crate::way::Way;
 
 /// How many messages may wait for a slow provider before the agent is made to wait too.
 const WAITING_ORDERS: usize = 16;
@@ -42,10 +42,9 @@ struct Sent {
 type Lanes = HashMap<String, VecDeque<Sent>>;
 
 pub(super) async fn open(call: Call, mut parts: Parts) -> Result<Response, Failure> {
-    let way = call.way();
-    let Call { session, upstream, headers, .. } = call;
+    let Call { session, way, .. } = call;
     let upgrade = upgrade(&mut parts).await?;
-    let provider = upstream.connect(headers).await.map_err(|failure| {
+    let provider = way.upstream.connect(way.headers.clone()).await.map_err(|failure| {
         let failure = session.redacted(&failure);
         session.health.lock().fail(failure.clone());
         failure

@@ -12,6 +12,18 @@ pub(super) enum Agent {
     Gemini,
 }
 
+impl Agent {
+    /// What traces and experiments call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude-code",
+            Self::Codex => "codex",
+            Self::Copilot => "copilot",
+            Self::Gemini => "gemini-cli",
+        }
+    }
+}
+
 /// Their programs and npm packages.
 const AGENTS: [(&str, Agent); 6] = [
     ("claude", Agent::ClaudeCode),

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use poundwise_billing::Prices;
 use poundwise_trace::{Evidence, Trace};
-use poundwise_variant::{Lever, Mode, NamedVariant, Variant};
+use poundwise_variant::{Lever, Mode, NamedVariant, Setting, Variant};
 use tokio::process::Command;
 use tokio::task::spawn_blocking;
 
@@ -93,10 +93,29 @@ impl Wrap {
         Invocation::new(words.collect(), environment, std::env::current_dir().unwrap_or_default())
     }
 
+    /// An agent that has a setting for the variant's compaction does it by itself.
+    fn hand_over_compaction(&mut self) {
+        let Invocation { agent: Some(agent), is_scripted, arguments, .. } = self.invocation()
+        else {
+            return;
+        };
+        let takes_options = !is_scripted && !arguments.iter().any(|word| word == "--");
+        let mut variant = self.variant.variant.clone();
+        match variant.hand_over_compaction(agent.name()) {
+            Some(Setting::Variable(name, value)) => drop(variant.env.insert(name.into(), value)),
+            Some(Setting::Option(name, value)) if takes_options => {
+                variant.args.extend([name.into(), value]);
+            }
+            _ => return,
+        }
+        self.variant.variant = variant;
+    }
+
     /// Runs the command to its end, with the terminal as it is.
-    pub async fn run(self) -> Result<Wrapped, Error> {
+    pub async fn run(mut self) -> Result<Wrapped, Error> {
+        check(&self.variant.variant)?;
+        self.hand_over_compaction();
         let NamedVariant { variant, .. } = &self.variant;
-        check(variant)?;
         let invocation = self.invocation();
         bypass::of(&invocation).map_or(Ok(()), Err)?;
         let routing = Routing::new(&self.target, &invocation);
@@ -150,8 +169,9 @@ impl Wrap {
     }
 
     fn label(&self, trace: &mut Trace) {
-        let program = Path::new(&self.program).file_stem();
-        trace.agent = program.map(|name| name.to_string_lossy().into_owned());
+        let program = Path::new(&self.program).file_stem().map(|name| name.to_string_lossy());
+        let known = self.invocation().agent.map(|agent| agent.name().into());
+        trace.agent = known.or(program).map(String::from);
         trace.repo = std::env::current_dir().ok().map(|folder| folder.display().to_string());
         trace.labels.variant = Some(self.variant.name.clone());
         if matches!(self.target, Target::Playback { .. }) {

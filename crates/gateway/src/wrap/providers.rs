@@ -56,7 +56,9 @@ impl<'a> Routing<'a> {
                 let key = key_variable.as_ref().map(read).transpose()?;
                 endpoint("--base-url", url, key).map(Upstreams::one)
             }
-            Target::Playback { url } => endpoint("playback", url, None).map(Upstreams::one),
+            Target::Playback { url } => {
+                endpoint("playback", url, None).map(Endpoint::with_betas).map(Upstreams::one)
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod capture;
+mod clearing;
 mod conversations;
 mod estimates;
 mod fairness;

@@ -1,14 +1,13 @@
 //! Decides what the model says next.
 
+mod refetch;
 mod search;
 mod summary;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use poundwise_metrics::prediction;
-use poundwise_trace::{Block, Text, ToolResult};
-use poundwise_variant::saved_original;
+use poundwise_trace::{Block, Prompt};
 
 pub(crate) use search::Search;
 
@@ -50,7 +49,7 @@ pub(crate) struct Player {
     /// The briefs of the subagents that have been started, by thread.
     briefs: BTreeMap<usize, String>,
     /// The last summary that was given as the provider's own, which a prompt does not show.
-    compacted: String,
+    pub compacted: String,
 }
 
 /// One step of one conversation, about to be played.
@@ -73,8 +72,8 @@ impl Player {
         Self { script, originals, briefs: BTreeMap::new(), compacted: String::new() }
     }
 
-    /// The next reply.
-    pub fn next_turn(&mut self, offer: OfferedTools) -> Result<Turn, OffScript> {
+    /// The next reply, to a prompt of which the model has `seen` this.
+    pub fn next_turn(&mut self, offer: OfferedTools, seen: &Prompt) -> Result<Turn, OffScript> {
         let progress = Progress::of(offer, &self.compacted);
         if let Some(turn) = summary::turn(offer, &progress) {
             self.compacted = turn.compaction.clone().unwrap_or_default();
@@ -104,12 +103,11 @@ impl Player {
                 self.briefs.insert(*thread, prompt.trim().to_owned());
             }
         }
-        let refetches = current.refetches(self.originals.as_deref());
-        if refetches.is_empty() {
-            let words = Turn { idle_seconds: steps[index + 1].idle_seconds, ..current.words() };
-            return current.call(Purpose::Step, &current.step.calls, words);
+        if let Some(turn) = current.refetch(seen, self.originals.as_deref()) {
+            return turn;
         }
-        current.call(Purpose::Refetch, &refetches, Turn::default())
+        let words = Turn { idle_seconds: steps[index + 1].idle_seconds, ..current.words() };
+        current.call(Purpose::Step, &current.step.calls, words)
     }
 
     /// The subagent whose brief opens the conversation.
@@ -175,27 +173,5 @@ impl CurrentStep<'_> {
             Some(_) if self.next_tag(Purpose::Job).number == 0 => self.words(),
             _ => Turn::saying(STILL_WAITING),
         }
-    }
-
-    /// Views of the originals that hold text which this step needs. A step gets one such turn.
-    fn refetches(&self, originals: Option<&Path>) -> Vec<Call> {
-        let Some(folder) = originals.filter(|_| self.next_tag(Purpose::Refetch).number == 0) else {
-            return Vec::new();
-        };
-        let original = |result: &ToolResult| {
-            let name = Path::new(saved_original(&result.text)?).file_name()?;
-            std::fs::read_to_string(folder.join(name)).ok().map(Text::from)
-        };
-        let calls: Vec<_> = self.step.calls.iter().map(Call::builtin).collect();
-        let losses = prediction::missing_for(self.offer.prompt, &calls, original);
-        let paths = self.offer.prompt.blocks().filter_map(|block| match block {
-            Block::Result(result) if losses.iter().any(|loss| loss.result == result.call_id) => {
-                saved_original(&result.text)
-            }
-            _ => None,
-        });
-        paths
-            .map(|path| Call::View { path: path.into(), start_line: None, end_line: None })
-            .collect()
     }
 }

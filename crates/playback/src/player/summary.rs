@@ -31,7 +31,9 @@ pub(super) fn turn(offer: OfferedTools, progress: &Progress) -> Option<Turn> {
                 && REQUESTS.iter().any(|words| text.contains(words))
                 && !text.contains(FILLER) =>
         {
-            Some(Turn::saying(&write()))
+            // Claude Code asks again for a summary that lacks these tags.
+            let tagged = |summary| format!("<summary>\n{summary}\n</summary>");
+            Some(Turn::saying(&if text.contains("<summary>") { tagged(write()) } else { write() }))
         }
         _ => None,
     })

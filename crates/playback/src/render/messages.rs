@@ -1,6 +1,6 @@
 //! Replies of the Anthropic Messages API.
 
-use poundwise_wire::ToolStyle;
+use poundwise_wire::{CLEAR_RESULTS, ToolStyle};
 use serde_json::{Value, json};
 
 use super::{Draft, list, pieces, with};
@@ -34,6 +34,9 @@ pub(super) fn native(draft: &Draft) -> Value {
         "content": content,
         "stop_reason": stop_reason,
         "stop_sequence": null,
+        "context_management": draft.cleared.map(|count| {
+            json!({ "applied_edits": [{ "type": CLEAR_RESULTS, "cleared_tool_uses": count }] })
+        }),
         "usage": {
             "input_tokens": usage.input,
             "cache_creation_input_tokens": usage.cache_write(),
@@ -73,7 +76,9 @@ pub(super) fn events(message: &Value) -> Vec<Value> {
     let output = message["usage"]["output_tokens"].as_u64().min(Some(1));
     let so_far =
         with(&message["usage"], json!({ "output_tokens": output, "output_tokens_details": null }));
-    let start = with(message, json!({ "content": [], "stop_reason": null, "usage": so_far }));
+    let open =
+        json!({ "content": [], "stop_reason": null, "context_management": null, "usage": so_far });
+    let start = with(message, open);
     let mut events =
         vec![json!({ "type": "message_start", "message": start }), json!({ "type": "ping" })];
     for (index, block) in list(&message["content"]).iter().enumerate() {
@@ -90,7 +95,8 @@ pub(super) fn events(message: &Value) -> Vec<Value> {
     // The closing usage has no split by lifetime.
     usage.as_object_mut().map(|usage| usage.shift_remove("cache_creation"));
     let delta = json!({ "stop_reason": message["stop_reason"], "stop_sequence": null });
-    events.push(json!({ "type": "message_delta", "delta": delta, "usage": usage }));
+    let edits = &message["context_management"];
+    events.push(json!({ "type": "message_delta", "delta": delta, "usage": usage, "context_management": edits }));
     events.push(json!({ "type": "message_stop" }));
     events
 }

@@ -35,6 +35,8 @@ pub(crate) struct Draft<'a> {
     pub usage: Usage,
     /// Whether the output limit ended it.
     pub is_cut_off: bool,
+    /// How many results the provider cleared from the prompt.
+    pub cleared: Option<usize>,
 }
 
 impl Draft<'_> {

@@ -7,7 +7,7 @@ use poundwise_billing::Regime;
 use poundwise_billing::cache::{self, Slot, Walk};
 use poundwise_billing::tokens::Framing;
 use poundwise_trace::{Block, Lifetime, Position, Request, Role, ToolCall, ToolResult, Usage};
-use poundwise_variant::{Breakpoints, OldResults, PromptState, Turn};
+use poundwise_variant::{Breakpoints, Compactor, OldResults, PromptState, Turn};
 
 use super::changes::{ExtraCall, ExtraRequest, PATH_TOKENS, Purpose};
 use super::thread::ThreadReplay;
@@ -159,11 +159,12 @@ impl Biller<'_, '_, '_> {
         let is_cold = self.lifetime.is_some_and(|it| cache::has_expired(it, self.walk.idle()));
         self.mask(index, is_cold);
         let mut prompt = self.walk.bill(self.marks().as_deref());
-        if self.compact(PromptState { tokens: prompt.prompt(), is_cold }) {
+        if self.compact(request, PromptState { tokens: prompt.prompt(), is_cold }) {
+            let summarised = self.summarised(prompt);
             let summary = Usage {
-                input: prompt.input + self.replay.compaction.instruction_tokens,
+                input: summarised.input + self.replay.compactor.instruction_tokens(),
                 output: self.replay.compaction.summary_tokens,
-                ..prompt
+                ..summarised
             };
             self.sent.side_calls.push(side_call(request, summary));
             self.sent.compactions.push(index);
@@ -189,16 +190,45 @@ impl Biller<'_, '_, '_> {
         refreshes.every * count
     }
 
-    fn compact(&mut self, prompt: PromptState) -> bool {
+    /// What the request for a summary pays for of the prompt that passed the size. Claude Code
+    /// sends the prompt before it, and marks the one before that.
+    fn summarised(&self, prompt: Usage) -> Usage {
+        let (Compactor::ClaudeCode, [.., earlier, last]) =
+            (self.replay.compactor, &self.sent.requests[..])
+        else {
+            return prompt;
+        };
+        let cached = earlier.usage.prompt().min(last.usage.prompt() - last.usage.input);
+        let cache_read = cached.min(prompt.cache_read).min(last.usage.cache_read);
+        let (input, written) = (last.usage.prompt() - cached, cached - cache_read);
+        let cache_write_long = if prompt.cache_write_long > 0 { written } else { 0 };
+        let cache_write_short = written - cache_write_long;
+        Usage { input, cache_read, cache_write_short, cache_write_long, ..prompt }
+    }
+
+    fn compact(&mut self, request: &Request, prompt: PromptState) -> bool {
         let ThreadReplay { replayer, compaction, largest_head, thread, .. } = self.replay;
-        if !replayer.levers.compacts(prompt) || thread.thread.requests.len() < 2 {
+        let last = self.sent.requests.last().map(|last| last.usage).unwrap_or_default();
+        let tokens = match self.replay.compactor {
+            Compactor::Codex => {
+                let new: usize = request.input.iter().map(Block::bytes).sum();
+                prompt.tokens.min(last.total() + (new / BYTES_PER_TOKEN) as u64)
+            }
+            Compactor::Gateway | Compactor::ClaudeCode => prompt.tokens,
+        };
+        if !replayer.levers.compacts(PromptState { tokens, ..prompt })
+            || thread.thread.requests.len() < 2
+        {
             return false;
         }
         let head = self.walk.head_tokens().min(*largest_head);
-        if head + compaction.carried_tokens >= prompt.tokens {
+        let round = prompt.tokens.saturating_sub(last.prompt());
+        let carried =
+            compaction.carried_tokens + if self.replay.adds_last_round { round } else { 0 };
+        if head + carried >= prompt.tokens {
             return false;
         }
-        self.walk.compact(head, compaction.carried_tokens);
+        self.walk.compact(head, carried);
         self.held.clear();
         self.masked = 0;
         self.rereads = self.rereads.fract() + compaction.rereads;

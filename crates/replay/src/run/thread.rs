@@ -7,7 +7,8 @@ use super::recording::{RecordedThread, Recording};
 use super::results::Results;
 use super::search::Deferral;
 use crate::{Error, Replayer};
-use poundwise_variant::{Compaction, OldResults, PromptState};
+use poundwise_trace::Evidence;
+use poundwise_variant::{Compaction, Compactor, OldResults, PromptState};
 
 /// One thread under one variant.
 pub(super) struct ThreadReplay<'r, 'a> {
@@ -19,6 +20,10 @@ pub(super) struct ThreadReplay<'r, 'a> {
     pub deferral: Option<Deferral<'r, 'a>>,
     pub fetches: Fetches,
     pub compaction: Compaction,
+    pub compactor: Compactor,
+    /// Whether the newest round comes on top of what a compaction carries. Sizes that were
+    /// measured on real logs include it.
+    pub adds_last_round: bool,
     /// The most that a compaction leaves of the head.
     pub largest_head: u64,
 }
@@ -29,7 +34,9 @@ impl<'r, 'a> ThreadReplay<'r, 'a> {
         replayer: &'r Replayer,
         recording: &Recording,
     ) -> Result<Self, Error> {
-        let deferral = Deferral::new(thread, &replayer.variant, recording.trace.agent.as_deref());
+        let agent = recording.trace.agent.as_deref();
+        let deferral = Deferral::new(thread, &replayer.variant, agent);
+        let compactor = Compactor::of(&replayer.variant, agent.unwrap_or_default());
         Ok(Self {
             thread,
             replayer,
@@ -38,6 +45,9 @@ impl<'r, 'a> ThreadReplay<'r, 'a> {
             deferral,
             fetches: Fetches::of(thread.thread, &replayer.variant),
             compaction: recording.compaction,
+            compactor,
+            adds_last_round: compactor == Compactor::ClaudeCode
+                && recording.trace.evidence == Evidence::Playback,
             largest_head: if thread.is_main { recording.largest_head } else { u64::MAX },
         })
     }

@@ -238,7 +238,9 @@ impl RunningAttempt<'_> {
         playback: Option<&poundwise_playback::Attempt>,
     ) -> Result<Session, Ending> {
         let endpoint = match playback {
-            Some(playback) => Endpoint::new(&playback.url(), Some("playback")).ok(),
+            Some(playback) => {
+                Endpoint::new(&playback.url(), Some("playback")).ok().map(Endpoint::with_betas)
+            }
             None => self.runtime.endpoint.clone(),
         };
         let endpoint = endpoint.ok_or_else(|| Ending::machine("the variant has no server"))?;
@@ -249,7 +251,7 @@ impl RunningAttempt<'_> {
             limits.seconds.map(Duration::from_secs_f64).or(self.task.definition.agent_timeout);
         let time = time.or(Some(DEFAULT_TIMEOUT));
         let mut variant = self.variant.keys.clone();
-        variant.history.compact_at.take_if(|_| self.compacts_by_itself());
+        variant.hand_over_compaction(self.variant.agent.name());
         let settings = Settings {
             variant,
             main_model: Some(self.variant.model.name.clone()),
@@ -264,11 +266,6 @@ impl RunningAttempt<'_> {
             ..Settings::new(Upstreams::one(endpoint))
         };
         self.executor.gateway.session(settings).map_err(Ending::machine)
-    }
-
-    /// Whether the agent's own setting does what `history.compact_at` asks for.
-    fn compacts_by_itself(&self) -> bool {
-        Lever::Compact.setting(&self.variant.keys, self.variant.agent.name()).is_some()
     }
 
     async fn run_agent(&self, sandbox: &Sandbox, session: &Session) -> Result<(), Ending> {

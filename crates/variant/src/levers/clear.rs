@@ -3,6 +3,8 @@
 //! An edit of the past costs a cache write of everything after it. So the cleared results stay as
 //! they are until a further batch is worth that, or until the cache has expired anyway.
 
+use poundwise_billing::ModelName;
+
 use crate::{Changes, Class, Clear, Definition, Mode, OldResults, Variant, When, refuse};
 
 /// How many of the newest results stay whole, unless the variant says.
@@ -40,6 +42,16 @@ impl Clear {
     /// The fewest tokens that a batch must free to be worth breaking a warm cache.
     pub fn least_batch(prompt_tokens: u64) -> u64 {
         prompt_tokens / 4
+    }
+}
+
+impl Variant {
+    /// Whether a provider that can clear this model's results should. It leaves no pointer to an
+    /// original, but it alone keeps thinking that is bound to the past. A summary loses that anyway.
+    pub fn clears_by_provider(&self, model: &str) -> bool {
+        self.history.clear.is_some()
+            && self.history.compact_at.is_none()
+            && ModelName::new(model).binds_thinking()
     }
 }
 

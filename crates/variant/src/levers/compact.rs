@@ -26,11 +26,48 @@ pub(super) const LEVER: Definition = Definition {
     setting,
 };
 
+/// Who has a conversation summarised, which decides when that happens and what is sent for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compactor {
+    /// The gateway, with the whole prompt that has passed the size.
+    Gateway,
+    /// Claude Code, which holds its newest call and result back, and keeps them after the summary.
+    ClaudeCode,
+    /// Codex, which takes what is new in a prompt to be four bytes a token.
+    Codex,
+}
+
+impl Compactor {
+    /// The agent with this name, if it has a setting for what the variant asks.
+    pub fn of(variant: &Variant, agent: &str) -> Self {
+        let tokens = variant.history.compact_at.filter(|_| !is_cold_only(variant));
+        match (agent, tokens) {
+            ("claude-code", Some(tokens)) if CLAUDE_WINDOWS.contains(&claude_window(tokens)) => {
+                Self::ClaudeCode
+            }
+            ("codex", Some(_)) => Self::Codex,
+            _ => Self::Gateway,
+        }
+    }
+
+    /// The size of the words that ask for the summary.
+    pub fn instruction_tokens(self) -> u64 {
+        if self == Self::ClaudeCode { 1_500 } else { 110 }
+    }
+}
+
+impl Variant {
+    /// Leaves compaction to the agent with this name, if it has a setting for that, and gives the setting.
+    pub fn hand_over_compaction(&mut self, agent: &str) -> Option<Setting> {
+        let setting = setting(self, agent)?;
+        (self.history.compact_at, self.history.compact_when) = (None, None);
+        Some(setting)
+    }
+}
+
 /// What one compaction costs and leaves behind, in tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Compaction {
-    /// The words that ask for the summary.
-    pub instruction_tokens: u64,
     /// The summary, which is paid for as output.
     pub summary_tokens: u64,
     /// What follows the tools and the system prompt afterwards: the summary, and whatever the agent
@@ -54,20 +91,14 @@ impl Compaction {
         from where it ends, and read again whatever you need.";
 
     /// As `examples/grounding.rs` of the replay crate fits it to public sessions of Claude Code.
-    const CLAUDE_CODE: Self = Self {
-        instruction_tokens: 1_000,
-        summary_tokens: 3_200,
-        carried_tokens: 12_700,
-        rereads: 2.6,
-        reread_tokens: 3_200,
-    };
+    const CLAUDE_CODE: Self =
+        Self { summary_tokens: 3_200, carried_tokens: 12_700, rereads: 2.6, reread_tokens: 3_200 };
     /// The same for Codex, whose summary is encrypted and so is taken to be as long.
     const CODEX: Self =
         Self { carried_tokens: 15_900, rereads: 4.8, reread_tokens: 1_500, ..Self::CLAUDE_CODE };
     /// Playback writes a summary of the usual size, and never needs what it replaced. The
     /// conversation's opening is carried too.
     pub const PLAYBACK: Self = Self {
-        instruction_tokens: 110,
         carried_tokens: Self::CLAUDE_CODE.summary_tokens + 40,
         rereads: 0.0,
         ..Self::CLAUDE_CODE
@@ -93,14 +124,19 @@ fn is_due(variant: &Variant, prompt: PromptState) -> bool {
     is_large && (prompt.is_cold || !is_cold_only(variant))
 }
 
+fn claude_window(tokens: u32) -> u32 {
+    tokens.saturating_add(CLAUDE_RESERVE)
+}
+
 fn setting(variant: &Variant, agent: &str) -> Option<Setting> {
-    let tokens = variant.history.compact_at.filter(|_| !is_cold_only(variant))?;
-    let window = tokens.saturating_add(CLAUDE_RESERVE);
-    match agent {
-        "claude-code" if CLAUDE_WINDOWS.contains(&window) => {
-            Some(Setting::Variable("CLAUDE_CODE_AUTO_COMPACT_WINDOW", window.to_string()))
+    let tokens = variant.history.compact_at?;
+    Some(match Compactor::of(variant, agent) {
+        Compactor::Gateway => return None,
+        Compactor::ClaudeCode => {
+            Setting::Variable("CLAUDE_CODE_AUTO_COMPACT_WINDOW", claude_window(tokens).to_string())
         }
-        "codex" => Some(Setting::Option("-c", format!("model_auto_compact_token_limit={tokens}"))),
-        _ => None,
-    }
+        Compactor::Codex => {
+            Setting::Option("-c", format!("model_auto_compact_token_limit={tokens}"))
+        }
+    })
 }

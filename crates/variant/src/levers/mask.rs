@@ -1,5 +1,7 @@
 //! `history.mask`: replaces an old tool result with a pointer to it.
 
+use std::borrow::Cow;
+
 use poundwise_billing::ModelName;
 use poundwise_trace::{Original, Provider, Text, ToolResult};
 
@@ -34,13 +36,15 @@ pub(crate) fn placeholder(result: &ToolResult, originals: &str) -> Option<(Text,
     if !result.loaded_tools.is_empty() {
         return None;
     }
-    let payload = result.payload_text()?;
+    // A result in an unknown envelope, such as an MCP server's JSON, goes as a whole.
+    let payload = result.payload_text().unwrap_or(Cow::Borrowed(&result.text));
     let path = notice::path(originals, &payload);
     let line = notice::line(MASKED, &path);
     if !notice::is_worth(&line, &payload) {
         return None;
     }
     let end = if payload.ends_with('\n') { "\n" } else { "" };
-    let text = result.with_payload(&(line + end))?;
+    let line = line + end;
+    let text = result.with_payload(&line).unwrap_or(line);
     Some((text.into(), notice::original(path, &payload, result)))
 }

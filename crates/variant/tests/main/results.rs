@@ -96,6 +96,9 @@ fn the_mask_covers_all_but_the_newest_results() {
         .messages
         .push(poundwise_trace::Message { role: poundwise_trace::Role::User, blocks: results });
     assert!(masked(parallel).is_empty(), "the model has not seen these yet");
+
+    let json = |round| (shell("./run"), format!("{{\"rows\": {:?}}}", [round; 200]));
+    assert_eq!(masked(prompt(&[0, 1, 2].map(json))), ["call-0"]);
 }
 
 #[test]

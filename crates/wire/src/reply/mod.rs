@@ -11,6 +11,7 @@ pub use assembler::Assembler;
 pub use reader::ReplyReader;
 
 use crate::Failure;
+use crate::request::CLEAR_RESULTS;
 
 /// Why the model stopped.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,6 +75,14 @@ impl Reply {
             _ => None,
         });
         texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// Whether the provider says that it cleared tool results from the prompt.
+    pub fn has_cleared_results(&self) -> bool {
+        let edits = self.native["context_management"]["applied_edits"].as_array();
+        edits.into_iter().flatten().any(|edit| {
+            edit["type"] == CLEAR_RESULTS && edit["cleared_tool_uses"].as_u64() > Some(0)
+        })
     }
 
     /// The calls that the agent must answer, which leaves out those that the provider ran itself.

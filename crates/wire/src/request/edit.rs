@@ -32,6 +32,7 @@ impl Request<'_> {
         for edit in ordered {
             match edit {
                 Edit::Result { .. } | Edit::DropTools(_) => {}
+                Edit::ClearResults(count) => self.clear_results(*count),
                 Edit::System { index, text } => self.replace_system(*index, text),
                 Edit::Description { tool, text } => self.replace_description(tool, text),
                 Edit::Model(model) => self.root.set("model", model.as_str()),

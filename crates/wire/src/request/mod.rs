@@ -2,6 +2,7 @@
 
 mod capture;
 mod chat;
+mod clearing;
 mod conversation;
 mod cost;
 mod defer;
@@ -20,6 +21,7 @@ use poundwise_trace::{Block, Prompt};
 use serde_json::Value;
 
 pub use capture::Parts;
+pub use clearing::{CLEAR_RESULTS, CONTEXT_EDITING};
 pub use cost::Attachments;
 pub use history::{History, Link};
 use reading::{Places, Reading};

@@ -54,6 +54,7 @@ pub struct Endpoint {
     key: Option<String>,
     /// Whether the key is a bearer token on the Messages API too.
     is_bearer: bool,
+    takes_betas: bool,
 }
 
 impl fmt::Debug for Endpoint {
@@ -85,13 +86,25 @@ impl Endpoint {
             builder.build().map_err(|error| EndpointError::Tls(Failure::caused_by(&error)))?;
         // Anthropic takes a subscription's token only as a bearer.
         let is_bearer = key.as_deref().is_some_and(|key| key.starts_with("sk-ant-oat"));
-        Ok(Self { client, base, key, is_bearer })
+        let takes_betas = base.host_str() == Some("api.anthropic.com");
+        Ok(Self { client, base, key, is_bearer, takes_betas })
     }
 
     /// Sends the key as a bearer token on every API.
     #[must_use]
     pub fn with_bearer(self) -> Self {
         Self { is_bearer: true, ..self }
+    }
+
+    /// Says that the server takes Anthropic's beta features, as playback does.
+    #[must_use]
+    pub fn with_betas(self) -> Self {
+        Self { takes_betas: true, ..self }
+    }
+
+    /// Whether it is known to take Anthropic's beta features, which a proxy may refuse.
+    pub fn takes_betas(&self) -> bool {
+        self.takes_betas
     }
 
     /// The server's host, with its port if that is not the usual one.

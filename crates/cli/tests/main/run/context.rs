@@ -67,13 +67,33 @@ fn replay_agrees_with_a_live_run_on_gpt() {
 }
 
 #[test]
-fn requests_stay_valid_where_thinking_is_bound_to_the_past() {
+fn replay_agrees_with_a_live_run_where_thinking_is_bound_to_the_past() {
+    assert_replay_agrees_with_a_live_run("model = 'playback/claude-opus-5-5'");
+}
+
+#[test]
+fn text_that_the_provider_has_cleared_is_fetched_again_as_replay_predicts() {
     let scratch = Scratch::new();
     long_task(&scratch, "long");
-    let variants = VARIANTS[..4].iter().map(|(name, keys)| format!("[variants.{name}]\n{keys}\n"));
+    let script = std::fs::read_to_string(scratch.path("suite/long/playback.toml")).unwrap();
+    let rows = std::fs::read_to_string(scratch.path("suite/long/environment/repo/rows.txt"));
+    scratch.write("suite/long/environment/repo/rows.txt", rows.unwrap() + "hidden_name\n");
+    scratch.write(
+        "suite/long/playback.toml",
+        script.replace("touch answer", "touch answer hidden_name"),
+    );
+    let clear = VARIANTS[2].1;
     scratch
-        .experiment(&["model = 'playback/claude-opus-5-5'", &String::from_iter(variants)])
+        .experiment(&[
+            "model = 'playback/claude-opus-5-5'\n[variants.base]\n[variants.clear]",
+            clear,
+        ])
         .sweep(0);
-    assert_eq!(scratch.column("outcome"), ["passed"; 4]);
-    assert_eq!(scratch.column("triggered"), ["true"; 4]);
+    let [names, requests] = ["variant", "requests"].map(|it| scratch.column(it));
+    let count = |name| &requests[names.iter().position(|own| own == name).unwrap()];
+    assert_eq!([count("base"), count("clear")], ["13", "14"]);
+    scratch.write("lever.toml", clear);
+    let replay =
+        scratch.json(&["replay", "out/traces/long--base--1.json", "--variant", "lever.toml"]);
+    assert_eq!(replay["comparisons"][0]["metrics"]["requests"]["candidate"], 14.0);
 }

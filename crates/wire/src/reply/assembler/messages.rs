@@ -25,6 +25,9 @@ impl Assembler {
             "message_delta" => {
                 overwrite(&mut self.native, take("delta"));
                 overwrite(member(&mut self.native, "usage"), take("usage"));
+                if let edits @ Value::Object(_) = take("context_management") {
+                    *member(&mut self.native, "context_management") = edits;
+                }
             }
             "message_stop" => self.ended = true,
             _ => {}
