@@ -62,7 +62,7 @@ pub fn record(model: &str, rounds: &[Round], keys: &str) -> Trace {
     let mut last = PromptState::default();
     for index in 0..=rounds.len() {
         mark(&mut prompt);
-        let sent = prompt.clone().edited(levers.edits_after(&prompt, last).unwrap());
+        let sent = prompt.clone().edited(levers.edits_after(&prompt, last, false).unwrap());
         let usage = Usage { output: 90, ..meter.bill(&sent, Duration::from_mins(minute)) };
         let call = rounds
             .get(index)
