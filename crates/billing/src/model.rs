@@ -53,11 +53,13 @@ pub struct ModelName(String);
 impl ModelName {
     /// Brings a name to its one spelling.
     pub fn new(written: &str) -> Self {
-        let name = written.trim().to_ascii_lowercase().replace(['.', ' '], "-");
+        let plain = |c: char| if matches!(c, '.' | ' ') { '-' } else { c.to_ascii_lowercase() };
+        let mut name = String::with_capacity(written.len());
+        name.extend(written.trim().chars().map(plain));
         let (prefix, bare) = name.rsplit_once('/').unwrap_or_default();
         let bare = if prefix.is_empty() { name.as_str() } else { bare };
-        let unhosted = bare.split_once("anthropic-").map_or(bare, |(_, rest)| rest);
-        if let Some(claude) = unhosted.strip_prefix("claude-") {
+        let hosted = || bare.split_once("anthropic-")?.1.strip_prefix("claude-");
+        if let Some(claude) = bare.strip_prefix("claude-").or_else(hosted) {
             return Self(claude_name(claude));
         }
         // Open weights cost what each host asks, so another host's prefix stays in the name.

@@ -53,6 +53,11 @@ impl<'a> Measure<'a> {
         }
     }
 
+    /// Whether it is one that cost may be judged by.
+    pub fn is_spending(&self) -> bool {
+        [COST, TOKENS, COLUMNS.weighted_tokens.name].contains(&self.name)
+    }
+
     /// The same cost, in dollars or tokens, but unknown where a trial's bill is doubtful.
     pub fn without_doubtful(self) -> Self {
         let field: fn(&Trial) -> Option<f64> = match self.name {

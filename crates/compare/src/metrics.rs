@@ -67,7 +67,7 @@ fn named(paired: &Paired, measure: &Measure) -> (String, Option<Metric>) {
         // A rate that is not made of passes and failures, such as the cache hit rate.
         Unit::Rate => difference(values),
         _ if values.iter().all(|&pair| pair == (0.0, 0.0)) => Some(Estimate::unbounded(0.0)),
-        _ => paired.ratio_test(values).map(|test| test.estimate()),
+        _ => paired.ratio_test(values, measure).map(|test| test.estimate()),
     };
     let metric = from_pairs(measure.label, measure.unit, paired.pairs(measure), estimate);
     (measure.name.to_owned(), metric)

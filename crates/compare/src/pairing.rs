@@ -6,7 +6,7 @@ use std::sync::Arc;
 use poundwise_results::Trial;
 use poundwise_stats::blow_ups;
 use poundwise_stats::mean::mean;
-use poundwise_stats::ratio::RatioTest;
+use poundwise_stats::ratio::{RESAMPLES, RatioTest};
 use poundwise_trace::Evidence;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -213,9 +213,11 @@ impl<'a> Paired<'a> {
     }
 
     /// The test for a ratio of these trials' totals. Only a real model has blow-ups to guard against.
-    pub fn ratio_test(&self, values: &[(f64, f64)]) -> Option<RatioTest> {
-        let is_live = self.evidence == Evidence::Measured;
-        RatioTest::new(values).map(|test| if is_live { test } else { test.unguarded() })
+    pub fn ratio_test(&self, values: &[(f64, f64)], measure: &Measure) -> Option<RatioTest> {
+        // A replay has hundreds of other metrics, on which no advice rests.
+        let is_aside = self.evidence == Evidence::Replay && !measure.is_spending();
+        let test = RatioTest::with_resamples(values, RESAMPLES / if is_aside { 10 } else { 1 })?;
+        Some(if self.evidence == Evidence::Measured { test } else { test.unguarded() })
     }
 
     /// What unseen blow-ups could undo. Uneven repeats count as the even ones that are as precise.

@@ -41,6 +41,7 @@ impl Entries {
 
     /// Has the entries that were used at one time count as used again at a later one.
     pub fn refresh(&mut self, used: Duration, again: Duration) {
+        self.0.retain(|_, entry| entry.expires >= used);
         for entry in self.0.values_mut() {
             if entry.expires == used.saturating_add(duration(entry.lifetime)) {
                 entry.expires = again.saturating_add(duration(entry.lifetime));

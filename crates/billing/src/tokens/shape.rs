@@ -1,9 +1,10 @@
 //! The shape of a text: how many of its bytes start a word, lengthen a number, and so on.
 //!
 //! A private vocabulary can't be run, but its token count is close to a weighted sum of these
-//! counts. One table look-up per byte finds them, many times faster than a tokenizer.
+//! counts. They are found for a whole window of bytes at once, in masks with one bit for each.
 
-use std::sync::LazyLock;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
 /// The index of the feature for text outside ASCII, which comes last.
 pub const WIDE: usize = Feature::Wide as usize;
@@ -48,156 +49,95 @@ enum Feature {
     Wide,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Small,
-    Capital,
-    Digit,
-    Sign,
-    Space,
-    Tab,
-    Newline,
-    WideStart,
-    WideRest,
-}
-
-/// What has been read, as far as it bears on the next byte's feature.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-struct State {
-    class: Class,
-    run: u8,
-    consonants: u8,
-    feature: Option<Feature>,
-}
-
-/// The reachable states, by number. State 0 starts a line.
-struct Machine {
-    /// The state that each byte leads to.
-    next: Box<[[u8; 256]; 256]>,
-    /// Where a visit to the state is tallied: its feature's index, plus [`IN_CLUSTER`] or not.
-    tally: [u8; 256],
-}
-
-/// More than any feature's index, and than [`FEATURES`], which stands for no feature.
-const IN_CLUSTER: usize = 32;
-const TALLIES: usize = 2 * IN_CLUSTER;
-
-static MACHINE: LazyLock<Machine> = LazyLock::new(Machine::new);
+/// As many bytes as a mask has bits.
+const WINDOW: usize = 64;
+/// The first bytes of a window only tell what the others follow.
+const BEFORE: usize = 8;
 
 /// Counts each feature in a text.
 pub fn of(text: &str) -> Vector {
-    let machine = &*MACHINE;
-    // Each look-up waits for the one before it, so two halves are read side by side.
-    let bytes = text.as_bytes();
-    let middle = bytes[..bytes.len() / 2].iter().rposition(|byte| *byte == b'\n');
-    let (first, second) = bytes.split_at(middle.map_or(0, |newline| newline + 1));
-    let (mut states, mut tallies) = ([0; 2], [[0u32; TALLIES]; 2]);
-    let mut read = |half: usize, byte: u8| {
-        states[half] = machine.next[usize::from(states[half])][usize::from(byte)];
-        tallies[half][usize::from(machine.tally[usize::from(states[half])]) % TALLIES] += 1;
-    };
-    for (&one, &other) in first.iter().zip(second) {
-        read(0, one);
-        read(1, other);
-    }
-    second[first.len()..].iter().for_each(|&byte| read(1, byte));
+    dispatch!(Level::new(), simd => count(simd, text.as_bytes())).map(f64::from)
+}
 
-    let tally = |index: usize| f64::from(tallies[0][index]) + f64::from(tallies[1][index]);
-    let mut counts = std::array::from_fn(|feature| tally(feature) + tally(IN_CLUSTER + feature));
-    counts[Feature::Cluster as usize] = (IN_CLUSTER..=IN_CLUSTER + FEATURES).map(tally).sum();
+// The processor's own instructions reach only the code that is inlined into `dispatch!`.
+#[inline(always)]
+fn count<S: Simd>(simd: S, bytes: &[u8]) -> [u32; FEATURES] {
+    let mut counts = [0; FEATURES];
+    for start in (0..bytes.len()).step_by(WINDOW - BEFORE) {
+        let held = &bytes[start.saturating_sub(BEFORE)..bytes.len().min(start + WINDOW - BEFORE)];
+        let missing = BEFORE.saturating_sub(start);
+        let window = if held.len() == WINDOW {
+            u8x64::from_slice(simd, held)
+        } else {
+            // A text starts a line.
+            let mut padded = [b'\n'; WINDOW];
+            padded[missing..][..held.len()].copy_from_slice(held);
+            u8x64::from_slice(simd, &padded)
+        };
+        let counted = u64::MAX >> (WINDOW - missing - held.len()) & u64::MAX << BEFORE;
+        for (feature, mask) in features(simd, window) {
+            counts[feature as usize] += (mask & counted).count_ones();
+        }
+    }
     counts
 }
 
-impl Machine {
-    fn new() -> Self {
-        let mut states =
-            vec![State { class: Class::Newline, run: 1, consonants: 0, feature: None }];
-        let mut machine = Self { next: Box::new([[0; 256]; 256]), tally: [0; 256] };
-        for number in 0.. {
-            let Some(&state) = states.get(number) else { break };
-            let cluster = if state.consonants == 3 { IN_CLUSTER } else { 0 };
-            machine.tally[number] =
-                (state.feature.map_or(FEATURES, |f| f as usize) + cluster) as u8;
-            machine.next[number] = std::array::from_fn(|byte| {
-                let next = state.after(byte as u8);
-                let known = states.iter().position(|other| *other == next);
-                states.extend(known.is_none().then_some(next));
-                u8::try_from(known.unwrap_or(states.len() - 1)).expect("runs are capped")
-            });
-        }
-        machine
-    }
+#[inline(always)]
+fn within<S: Simd>(simd: S, window: u8x64<S>, first: u8, last: u8) -> u64 {
+    (window - u8x64::splat(simd, first)).simd_le(u8x64::splat(simd, last - first)).to_bitmask()
 }
 
-impl Class {
-    fn of(byte: u8) -> Self {
-        match byte {
-            b'a'..=b'z' => Self::Small,
-            b'A'..=b'Z' => Self::Capital,
-            b'0'..=b'9' => Self::Digit,
-            b' ' => Self::Space,
-            b'\t' => Self::Tab,
-            b'\n' | b'\r' => Self::Newline,
-            0xC0.. => Self::WideStart,
-            0x80.. => Self::WideRest,
-            _ => Self::Sign,
-        }
+/// The bytes that have each feature. A mask shifted left by one is of the bytes that follow.
+#[inline(always)]
+fn features<S: Simd>(simd: S, window: u8x64<S>) -> [(Feature, u64); FEATURES] {
+    let (small, capital) = (within(simd, window, b'a', b'z'), within(simd, window, b'A', b'Z'));
+    let digit = within(simd, window, b'0', b'9');
+    let (space, tab) = (within(simd, window, b' ', b' '), within(simd, window, b'\t', b'\t'));
+    let newline = within(simd, window, b'\n', b'\n') | within(simd, window, b'\r', b'\r');
+    let letter = small | capital;
+    let sign = within(simd, window, 0, 0x7f) & !(letter | digit | space | tab | newline);
+    let mut consonant = small;
+    for vowel in *b"aeiouy" {
+        consonant &= !within(simd, window, vowel, vowel);
     }
-
-    /// The length beyond which a run's features no longer change.
-    fn longest_run(self) -> u8 {
-        match self {
-            Self::Small => 8,
-            Self::Digit => 4,
-            Self::Sign | Self::Space => 3,
-            _ => 1,
-        }
-    }
-}
-
-impl State {
-    fn after(self, byte: u8) -> Self {
-        let class = Class::of(byte);
-        let continues =
-            class == self.class || (self.class, class) == (Class::Capital, Class::Small);
-        let run = if continues { (self.run + 1).min(class.longest_run()) } else { 1 };
-        let is_consonant = class == Class::Small && !b"aeiouy".contains(&byte);
-        let consonants = if is_consonant { (self.consonants + 1).min(3) } else { 0 };
-        Self { class, run, consonants, feature: feature(self, class, run) }
-    }
-}
-
-fn feature(before: State, class: Class, run: u8) -> Option<Feature> {
-    use Class::*;
-    Some(match (before.class, class, run) {
-        (Digit, Small | Capital, _) => Feature::LetterAfterDigit,
-        (Space, Small, _) => Feature::WordAfterSpace,
-        (_, Small, 1) => Feature::WordAfterOther,
-        (_, Small, 2..=4) => Feature::LetterTwoToFour,
-        (_, Small, 5..=7) => Feature::LetterFiveToSeven,
-        (_, Small, _) => Feature::LetterEightOn,
-        (Small, Capital, _) => Feature::CapitalAfterSmall,
-        (Capital, Capital, _) => Feature::CapitalAfterCapital,
-        (_, Capital, _) => Feature::Capital,
-        (Space, Digit, _) if before.run > 1 => Feature::NumberAfterSpaces,
-        (Space, Digit, _) => Feature::NumberAfterSpace,
-        (_, Digit, 1) => Feature::Number,
-        (_, Digit, 2..=3) => Feature::DigitTwoToThree,
-        (_, Digit, _) => Feature::DigitFourOn,
-        (Space, Sign, _) => Feature::SignAfterSpace,
-        (_, Sign, 1) => Feature::Sign,
-        (_, Sign, 2) => Feature::SignTwo,
-        (_, Sign, _) => Feature::SignThreeOn,
-        (Newline, Newline, _) => Feature::NewlineAgain,
-        (Sign, Newline, _) => Feature::NewlineAfterSign,
-        (_, Newline, _) => Feature::Newline,
-        (Tab, Tab, _) => Feature::TabAgain,
-        (_, Tab, _) => Feature::Tab,
-        (_, Space, 2) => Feature::SpaceTwo,
-        (_, Space, 3..) => Feature::SpaceThreeOn,
-        (_, WideRest, _) => Feature::Wide,
-        (_, Space | WideStart, _) => return None,
-    })
+    // Each of these is at least so far into its word, number or run. A capital starts a word anew.
+    let letter_two = small & letter << 1;
+    let three_small = small & small << 1 & small << 2;
+    let letter_five = three_small & letter_two << 3;
+    let letter_eight = three_small & letter_five << 3;
+    let (digit_two, sign_two, space_two) =
+        (digit & digit << 1, sign & sign << 1, space & space << 1);
+    let (digit_four, sign_three, space_three) =
+        (digit_two & digit_two << 2, sign & sign_two << 1, space & space_two << 1);
+    [
+        (Feature::WordAfterSpace, small & space << 1),
+        (Feature::WordAfterOther, small & !(letter | digit | space) << 1),
+        (Feature::LetterAfterDigit, letter & digit << 1),
+        (Feature::LetterTwoToFour, letter_two & !letter_five),
+        (Feature::LetterFiveToSeven, letter_five & !letter_eight),
+        (Feature::LetterEightOn, letter_eight),
+        (Feature::Capital, capital & !(letter | digit) << 1),
+        (Feature::CapitalAfterSmall, capital & small << 1),
+        (Feature::CapitalAfterCapital, capital & capital << 1),
+        (Feature::Cluster, consonant & consonant << 1 & consonant << 2),
+        (Feature::Number, digit & !(digit | space) << 1),
+        (Feature::NumberAfterSpace, digit & (space & !space_two) << 1),
+        (Feature::NumberAfterSpaces, digit & space_two << 1),
+        (Feature::DigitTwoToThree, digit_two & !digit_four),
+        (Feature::DigitFourOn, digit_four),
+        (Feature::Sign, sign & !(sign | space) << 1),
+        (Feature::SignAfterSpace, sign & space << 1),
+        (Feature::SignTwo, sign_two & !sign_three),
+        (Feature::SignThreeOn, sign_three),
+        (Feature::Newline, newline & !(newline | sign) << 1),
+        (Feature::NewlineAfterSign, newline & sign << 1),
+        (Feature::NewlineAgain, newline & newline << 1),
+        (Feature::Tab, tab & !tab << 1),
+        (Feature::TabAgain, tab & tab << 1),
+        (Feature::SpaceTwo, space_two & !space_three),
+        (Feature::SpaceThreeOn, space_three),
+        (Feature::Wide, within(simd, window, 0x80, 0xbf)),
+    ]
 }
 
 #[cfg(test)]
@@ -218,7 +158,9 @@ mod tests {
 
     #[test]
     fn lines_add_up() {
-        let line = "  if (ready) { go(42); }\n";
-        assert_eq!(of(&line.repeat(7)), of(line).map(|count| count * 7.0));
+        // Its odd length moves each byte through every place in a window.
+        let line = "xy   if (internationalised) { goHTTP(12345); }\n\t\té\n\n";
+        assert_eq!(line.len(), 53);
+        assert_eq!(of(&line.repeat(WINDOW)), of(line).map(|count| count * WINDOW as f64));
     }
 }

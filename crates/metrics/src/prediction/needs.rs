@@ -22,7 +22,29 @@ const MAX_QUOTE_CHARACTERS: usize = 160;
 pub(super) struct Needs {
     /// By the term's hash.
     terms: FxHashMap<u64, Term>,
+    sieve: Sieve,
     searches: Cell<u32>,
+}
+
+/// A bit for the top of each term's hash. Few words are terms, and it turns most of the others
+/// away sooner than the map would.
+#[derive(Debug)]
+struct Sieve(Box<[u64; 1 << 10]>);
+
+impl Default for Sieve {
+    fn default() -> Self {
+        Self(Box::new([0; _]))
+    }
+}
+
+impl Sieve {
+    fn add(&mut self, hash: u64) {
+        self.0[(hash >> 54) as usize] |= 1 << (hash >> 48 & 63);
+    }
+
+    fn may_hold(&self, hash: u64) -> bool {
+        self.0[(hash >> 54) as usize] >> (hash >> 48 & 63) & 1 == 1
+    }
 }
 
 #[derive(Debug)]
@@ -86,6 +108,8 @@ impl Needs {
     pub(super) fn keep(&mut self, is_kept: &[bool]) {
         self.terms.retain(|_, term| is_kept[term.number]);
         self.terms.shrink_to_fit();
+        self.sieve.0.fill(0);
+        self.terms.keys().for_each(|hash| self.sieve.add(*hash));
     }
 
     /// Numbers the terms that this call could not have been made without.
@@ -116,6 +140,7 @@ impl Needs {
                 (_, Shape::Word) if is_identifier(term) => (Kind::Identifier, term),
                 _ => return,
             };
+            self.sieve.add(hash);
             let new = Term { number: self.terms.len(), found_by: Cell::new(0) };
             needs.push(Need { term: self.terms.entry(hash).or_insert(new).number, kind, text });
         });
@@ -156,7 +181,8 @@ impl Needs {
         let mut found = Vec::new();
         for text in texts {
             scan(text, |_, hash, _| {
-                if let Some(term) = self.terms.get(&hash)
+                if self.sieve.may_hold(hash)
+                    && let Some(term) = self.terms.get(&hash)
                     && term.found_by.replace(search) != search
                 {
                     found.push(term.number);

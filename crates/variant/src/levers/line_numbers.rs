@@ -86,8 +86,11 @@ fn without(separator: &str, first_line: u64, payload: &str) -> Option<String> {
     let last_line = payload.rfind('\n').map_or(0, |end| end + 1);
     let has_note = last_line > 0 && payload[last_line..].starts_with('[') && payload.ends_with(']');
     let (numbered, note) = payload.split_at(if has_note { last_line } else { payload.len() });
-    for line in numbered.split_inclusive('\n') {
-        let (number, rest) = split(line, separator)?;
+    let mut unread = numbered;
+    while !unread.is_empty() {
+        let end = memchr::memchr(b'\n', unread.as_bytes()).map_or(unread.len(), |end| end + 1);
+        let (number, rest) = split(&unread[..end], separator)?;
+        unread = &unread[end..];
         // Claude Code numbers from 0 when asked for offset 0.
         if expected.map_or(number.max(1) != first_line, |expected| number != expected) {
             return None;
