@@ -25,8 +25,8 @@ pub(crate) fn objection(result: &Candidate) -> Option<String> {
     let risen = Vec::from_iter(risen).join(", and ");
     (!risen.is_empty()).then(|| {
         format!(
-            "The saving is not to be trusted, because real runs would have taken another route: the \
-             model {risen}. Only `poundwise run` can show what that costs."
+            "The change in cost is not to be trusted, because real runs would have taken another \
+             route: the model {risen}. Only `poundwise run` can show what that costs."
         )
     })
 }

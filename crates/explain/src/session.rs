@@ -22,7 +22,7 @@ pub struct Session {
     /// The name of the folder that the agent worked in.
     pub project: Option<String>,
     /// The start of what the user first asked, which is private.
-    pub(crate) title: Option<String>,
+    pub title: Option<String>,
 }
 
 impl Session {

@@ -31,8 +31,8 @@ pub fn percent(fraction: f64) -> String {
 /// Dollars, with more decimals for small sums: `$1,204.50`, `$0.642`, `$0.0031`.
 pub fn usd(amount: f64) -> String {
     let decimals = match amount.abs() {
-        size if size >= 1.0 || size == 0.0 => 2,
-        size if size >= 0.1 => 3,
+        size if size >= 0.9995 || size == 0.0 => 2,
+        size if size >= 0.09995 => 3,
         size if size >= 0.001 => 4,
         _ => 6,
     };
@@ -86,6 +86,7 @@ mod tests {
         assert_eq!([usd(1204.5), usd(0.642), usd(-0.0031)], ["$1,204.50", "$0.642", "-$0.0031"]);
         assert_eq!([count(1234567.0), count(999.0), count(0.25)], ["1,234,567", "999", "0.25"]);
         assert_eq!([change(0.13), change(-0.0003), change(-0.0)], ["+13.0%", "-0.03%", "0.0%"]);
+        assert_eq!([usd(0.9999), usd(0.099_99)], ["$1.00", "$0.100"]);
         assert_eq!(or_unknown(Some(f64::NAN), usd), "n/a");
     }
 

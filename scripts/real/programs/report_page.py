@@ -238,6 +238,8 @@ def check_trend(browser: Browser, path: Path) -> None:
     page = browser.new_page()
     page.set_default_timeout(PATIENCE_MS)
     page.goto(path.resolve().as_uri())
+    page.click("figcaption a[href='#nights']")
+    expect(page.locator("#nights")).to_be_in_viewport()
     for night in ["one", "two"]:
         page.click(f"td a[href*='{night}/']")
         expect(page.locator("#task-table td a")).to_have_text("duration-units")
@@ -247,6 +249,8 @@ def check_trend(browser: Browser, path: Path) -> None:
 
 def check_folds(page: Page) -> None:
     """What the reader unfolded is still so after a reload."""
+    page.click("#spend figcaption a[href='#sessions']")
+    expect(page.locator("#sessions")).to_be_in_viewport()
     summary = page.locator("main details summary").nth(1)
     summary.click()
     expect(page).to_have_url(re.compile("open=2$"))
@@ -298,6 +302,7 @@ def main() -> None:
             with opened(browser, path, width) as page:
                 check(page)
         with opened(browser, Path("replay/index.html")) as page:
+            expect(page.locator("#task-table td div.small")).not_to_be_empty()
             check_refetch(page)
             expect(page.locator("dialog td.chosen .mark.predicted")).to_be_visible()
         check_trend(browser, Path("results/small/report/trend.html"))

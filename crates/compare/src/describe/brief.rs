@@ -3,7 +3,9 @@
 use poundwise_present::number::{self, counted};
 use poundwise_present::{Document, Table};
 use poundwise_results::COLUMNS;
+use poundwise_stats::ratio::RatioTest;
 use poundwise_trace::Evidence;
+use rustc_hash::FxHashMap;
 
 use super::document::cell;
 use super::{points, rough, whole_usd};
@@ -158,19 +160,27 @@ impl Verdict {
 }
 
 impl Candidate {
+    /// The change in tool output per call within each task, weighted by the baseline's output.
+    pub fn output_per_call(&self) -> Option<RatioTest> {
+        let calls = &self.metric(COLUMNS.tool_calls)?.pairs;
+        let calls: FxHashMap<&str, _> = calls.iter().map(|pair| (&*pair.task, pair)).collect();
+        let pairs = self.metric(COLUMNS.tool_result_bytes)?.pairs.iter().filter_map(|bytes| {
+            let calls = calls.get(&*bytes.task).filter(|it| it.baseline * it.candidate > 0.0)?;
+            Some((bytes.baseline, bytes.candidate / calls.candidate * calls.baseline))
+        });
+        RatioTest::new(&Vec::from_iter(pairs)).map(RatioTest::unguarded)
+    }
+
     /// Says so if shorter tool output saved nothing for certain, and the agent fetched more again.
     pub fn trap(&self, evidence: Evidence) -> Option<String> {
         self.cost().filter(|cost| !cost.fell())?;
-        let bytes = self.metric(COLUMNS.tool_result_bytes)?;
-        let calls = self.metric(COLUMNS.tool_calls).filter(|calls| calls.tasks == bytes.tasks)?;
         let refetches = self.metric(COLUMNS.refetches)?;
-        let per_call =
-            (bytes.candidate / calls.candidate) / (bytes.baseline / calls.baseline) - 1.0;
         // A script has no noise, so under playback any rise is the variant's doing.
         let has_risen = refetches.rose()
             || (evidence == Evidence::Playback && refetches.candidate > refetches.baseline);
         let fetched = if evidence == Evidence::Replay { "would fetch" } else { "fetched" };
-        (has_risen && per_call <= -NEGLIGIBLE).then(|| {
+        let per_call = has_risen.then(|| self.output_per_call())??.change();
+        (per_call <= -NEGLIGIBLE).then(|| {
             format!(
                 "Tool output per call fell {}, but the agent {fetched} again what it lost: {} \
                  refetches per task, against {}.",

@@ -3,7 +3,6 @@
 use poundwise_compare::{Candidate, Verdict};
 use poundwise_present::number::{self, counted, or_unknown};
 use poundwise_present::{Document, Table, Tone};
-use poundwise_variant::Class;
 
 use super::document::{break_even, cost, hidden_text, is_fragile};
 use super::next_steps::whole_percent;
@@ -59,7 +58,7 @@ impl Replay {
             document.heading("Recommendation").finding(tone, text).append(break_even(&ranked));
         }
         document.append(self.groups(&ranked));
-        for (_, details) in &ranked {
+        for (_, details) in &shown {
             document.append(hidden_text(details));
         }
         let is_shown = |details: &Details| {
@@ -111,10 +110,9 @@ fn ranking(shown: &[(&Candidate, &Details)], passed_over: Option<&str>) -> Table
             false if passed_over == Some(candidate.candidate.as_str()) => "not advised".to_owned(),
             false => candidate.outcome().to_owned(),
         };
-        let hides = if details.variant.class() == Class::Hides { "yes" } else { "no" };
         let [change, interval] = cost(candidate);
         let runs = number::count(details.runs as f64);
-        table.row([candidate.candidate.clone(), verdict, hides.to_owned(), runs, change, interval]);
+        table.row([candidate.candidate.clone(), verdict, details.hides_text().into(), runs, change, interval]);
     }
     table
 }

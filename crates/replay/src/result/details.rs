@@ -72,6 +72,11 @@ pub(super) struct LeftOut {
 }
 
 impl Details {
+    /// Whether the variant hides text from the model, for a table.
+    pub fn hides_text(&self) -> &'static str {
+        if self.variant.class() == Class::Hides { "yes" } else { "no" }
+    }
+
     /// The variant's rows are at this index among each run's.
     pub fn of(replayer: &Replayer, index: usize, runs: &[Run]) -> Self {
         let (mut left_out, mut rates) = (BTreeMap::new(), Arms::<HitRates>::default());

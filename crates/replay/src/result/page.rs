@@ -7,7 +7,6 @@ use poundwise_results::Caveats;
 use poundwise_stats::MIN_UNITS;
 
 use super::advice::{Answer, TYPICAL_LENGTHENING};
-use super::document::hidden_text;
 use super::next_steps::whole_percent;
 use super::{Details, Replay};
 
@@ -97,8 +96,8 @@ impl Replay {
     /// What each variant would have saved, what it sets, and what could erase its saving.
     pub fn variants(&self) -> Document {
         let ranked = Vec::from_iter(self.ranked().into_iter().filter(|(_, own)| own.runs > 0));
-        let titles = ["Variant", "Saved", "Change", "95% interval", "Runs"];
-        let mut savings = Table::new(titles).numeric_from(1);
+        let titles = ["Variant", "Hides text", "Saved", "Change", "95% interval", "Runs"];
+        let mut savings = Table::new(titles).numeric_from(2);
         let titles = ["Variant", "Settings", "Refetches per run", "Break-even"];
         let mut settings = Table::new(titles).numeric_from(2);
         for &(candidate, details) in &ranked {
@@ -106,7 +105,7 @@ impl Replay {
             let [change, interval] = candidate.cost().map_or(unknown, Metric::change_and_interval);
             let (name, dollars) = (&candidate.candidate, or_unknown(saved(candidate), usd));
             let runs = format!("{} of {}", details.runs, self.runs.len());
-            savings.row([name.clone(), dollars, change, interval, runs]);
+            savings.row([name.clone(), details.hides_text().into(), dollars, change, interval, runs]);
             let toml = details.variant.to_toml();
             let keys = Vec::from_iter(toml.lines().map(|key| format!("`{key}`")));
             let refetches = details.counts.predicted_refetches + details.counts.predicted_rereads;
@@ -125,17 +124,15 @@ impl Replay {
             return document;
         }
         document.heading("What each variant would have saved").table(savings).paragraph(
-            "A negative saving is a rise. Repeats of one task count once, at their mean. The advice \
-             is measured on runs that it was not chosen on, so its figure can differ from its row.",
+            "A negative saving is a rise. A variant that hides text may make runs longer or fail, which \
+             these figures leave out. Repeats of one task count once, at their mean.",
         );
         document.heading("What each variant sets").table(settings).paragraph(
             "Refetches are predicted calls for text that was hidden, and are in the cost. For a \
              variant that hides text, break-even is how much longer runs could get before it saves \
-             nothing. With `--hidden-text --transcripts`, this page lists the text behind each refetch.",
+             nothing. With `--hidden-text --transcripts`, the text behind each refetch is listed under \
+             “All the numbers”.",
         );
-        for (_, details) in ranked {
-            document.append(hidden_text(details));
-        }
         document
     }
 

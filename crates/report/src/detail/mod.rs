@@ -20,6 +20,8 @@ pub struct Detail {
     pub(crate) labels: Labels,
     pub(crate) evidence: Evidence,
     pub(crate) has_transcript: bool,
+    /// The start of the first prompt, for a transcript of a session that is no named task.
+    pub(crate) title: Option<String>,
     pub(crate) steps: Vec<Step>,
     pub(crate) turns: Vec<Turn>,
     pub(crate) hit_rates: HitRates,
@@ -83,11 +85,13 @@ impl Detail {
         }
         let PromptParts { parts, requests } =
             trace.threads.first().map(prompt_parts).unwrap_or_default();
+        let is_titled = transcripts && trace.labels.task.is_none();
         Self {
             source: trace.source.clone(),
             labels: trace.labels.clone(),
             evidence: trace.evidence,
             has_transcript: transcripts,
+            title: is_titled.then(|| poundwise_explain::Session::of(trace).title).flatten(),
             steps: steps.finish(),
             turns: if trace.unmetered { Vec::new() } else { turns(trace) },
             hit_rates,

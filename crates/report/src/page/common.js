@@ -15,7 +15,7 @@ const digits = (value, most) => value.toLocaleString("en-US", { maximumFractionD
 const sign = (value) => (value > 0 ? "+" : value < 0 ? "−" : "");
 
 const formats = {
-  usd: (value) => "$" + value.toFixed(value >= 1 || value === 0 ? 2 : value >= 0.1 ? 3 : value >= 0.001 ? 4 : 6),
+  usd: (value) => "$" + value.toFixed(value >= 0.9995 || value === 0 ? 2 : value >= 0.09995 ? 3 : value >= 0.001 ? 4 : 6),
   count: (value) => digits(value, value >= 100 ? 0 : 1),
   success: (value) => (value === 1 ? "pass" : value === 0 ? "fail" : digits(value * 100, 0) + "%"),
   change: (value) => sign(value) + Math.abs(value * 100).toFixed(1) + "%",

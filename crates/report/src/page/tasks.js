@@ -60,7 +60,10 @@ function compareRows(a, b, { column, order }) {
 }
 
 function cellOf(column, row, candidate) {
-  if (column === taskColumn) return element("td", {}, link({ candidate, task: row.task.name }, row.task.name));
+  if (column === taskColumn) {
+    const { name, title } = row.task;
+    return element("td", {}, link({ candidate, task: name }, name), title && element("div", { className: "small" }, title));
+  }
   const tone = column.tone(row);
   const className = "number" + (tone > 0 ? " better" : tone < 0 ? " worse" : "");
   const cell = element("td", { className }, ...column.content(row));
@@ -83,7 +86,7 @@ function drawTasks(view, pair) {
   drawnTable = wanted;
 
   const all = tasksOf(pair);
-  const named = all.filter((task) => task.name.toLowerCase().includes(name.trim().toLowerCase()));
+  const named = all.filter((task) => `${task.name} ${task.title ?? ""}`.toLowerCase().includes(name.trim().toLowerCase()));
   const rows = named.map((task) => rowOf(task, pair)).filter(filter.keeps);
   const drawn = rows.sort((a, b) => compareRows(a, b, sort)).slice(0, limit);
   const lines = drawn.map((row) => element("tr", {}, ...columns.map((column) => cellOf(column, row, candidate))));

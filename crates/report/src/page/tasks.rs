@@ -170,7 +170,11 @@ impl<'a> Packer<'a> {
     }
 
     fn task(&mut self, task: &Task<'a>) {
-        let _ = write!(self.json, "{{\"name\":{},\"runs\":", inert(printable(&task.name).into()));
+        let _ = write!(self.json, "{{\"name\":{},", inert(printable(&task.name).into()));
+        if let Some(title) = task.runs.iter().find_map(|run| run.detail?.title.as_ref()) {
+            let _ = write!(self.json, "\"title\":{},", inert(printable(title).into()));
+        }
+        self.json.push_str("\"runs\":");
         let mut contents = FxHashMap::default();
         // The runs of several nights share their numbers, so their times tell them apart.
         let key = |run: &Run| (run.variant, run.trial.repeat);

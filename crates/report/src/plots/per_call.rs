@@ -3,9 +3,7 @@
 use poundwise_charts::{Body, Plot, Row, Rows};
 use poundwise_compare::Candidate;
 use poundwise_present::number::size;
-use poundwise_results::COLUMNS;
-use poundwise_stats::{Estimate, mean};
-use rustc_hash::FxHashMap;
+use poundwise_stats::Estimate;
 
 use super::{Palette, change_axis, interval};
 use crate::Experiment;
@@ -39,10 +37,6 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
     );
     let body = Body::Rows(Rows { panels, rows: rows.collect() });
     let mut plot = Plot::new(title(&all, noun), body).subtitle(subtitle);
-    if all.iter().any(|each| each.per_call.change < 0.0 && each.per_call.high == Some(0.0)) {
-        plot.notes
-            .push("An interval per call stops at zero where no task's replies got longer.".into());
-    }
     if all.iter().any(|each| each.per_call.change < 0.0 && each.per_call.high > Some(0.0)) {
         plot.notes.push(
             "Where an interval per call passes zero, replies got longer on some tasks, as when the agent fetches in full what was cut.".into(),
@@ -52,21 +46,7 @@ pub(super) fn plot(experiment: &Experiment, palette: &Palette) -> Option<Plot> {
 }
 
 fn changes(candidate: &Candidate) -> Option<Changes<'_>> {
-    let calls = &candidate.metric(COLUMNS.tool_calls.name)?.pairs;
-    let calls: FxHashMap<&str, _> = calls.iter().map(|pair| (&*pair.task, pair)).collect();
-    let rows = candidate.metric(COLUMNS.tool_result_bytes.name)?.pairs.iter().filter_map(|bytes| {
-        let calls = calls.get(&*bytes.task)?;
-        Some([bytes.baseline, bytes.candidate, calls.baseline, calls.candidate])
-    });
-    let rows = Vec::from_iter(rows);
-    let mut per_call = mean::ratio_of_ratios(&rows)?;
-    // The jackknife is symmetric, so one task with a large cut would make room for a large rise.
-    let is_longer = |[before, after, calls_before, calls_after]: &[f64; 4]| {
-        after * calls_before > before * calls_after * (1.0 + NEGLIGIBLE)
-    };
-    if per_call.change <= 0.0 && !rows.iter().any(is_longer) {
-        per_call.high = per_call.high.map(|high| high.min(0.0));
-    }
+    let per_call = candidate.output_per_call()?.estimate();
     Some(Changes { candidate, per_call, per_task: candidate.cost()?.estimate()? })
 }
 
