@@ -135,6 +135,10 @@ impl Prices {
     }
 
     fn listing(&self, model: &str) -> Option<&Listing> {
+        // Most names are in their one spelling already.
+        if let (None, Some(listing)) = (&self.overrides, BUNDLED.models.get(model)) {
+            return Some(listing);
+        }
         let name = ModelName::new(model);
         let own = self.overrides.as_ref().and_then(|table| {
             // An experiment says `openai/my-model` where the server's replies say `my-model`.

@@ -26,7 +26,7 @@ impl Walk<'_, '_> {
     /// Says that the last prompt was kept in the cache for this much of the idle time.
     pub fn keep_alive(&mut self, time: Duration) {
         let time = time.min(self.idle());
-        if let Some((at, _)) = &mut self.billed {
+        if let Some((at, _)) = self.billed.as_mut().filter(|_| !time.is_zero()) {
             self.cache.marked.refresh(*at, *at + time);
             *at += time;
         }
