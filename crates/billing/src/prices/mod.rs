@@ -15,7 +15,7 @@ use std::sync::{Arc, LazyLock};
 use poundwise_trace::{Request, Service, Usage};
 use rustc_hash::FxHashMap;
 
-use crate::ModelName;
+use crate::{ModelName, Regime};
 pub use bill::{Agreement, Bill};
 use file::PriceFile;
 pub use listing::Unpriced;
@@ -91,7 +91,12 @@ impl Table {
     }
 
     fn find(&self, name: &ModelName) -> Option<&Listing> {
-        self.models.get(name.as_str()).or_else(|| self.models.get(name.undated()))
+        self.models.get(name.as_str()).or_else(|| {
+            // From GPT-5.6 on, `pro` is a mode of reasoning that is billed at the model's own rates.
+            let has_modes = name.regime() == Regime::OpenAiBreakpoints;
+            let plain = name.undated().strip_suffix("-pro").filter(|_| has_modes);
+            self.models.get(name.undated()).or_else(|| self.models.get(plain?))
+        })
     }
 }
 

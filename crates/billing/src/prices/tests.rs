@@ -23,6 +23,7 @@ fn names_from_real_logs_find_their_own_price() {
         ("playback/claude-sonnet-4-6", 3.0),
         ("@google/gemini-3-pro-preview", 2.0),
         ("gpt-5.4-mini-2026-03-17", 0.75),
+        ("gpt-5.6-terra-pro", 2.0),
         ("gpt-4o", 2.5),
         ("gpt-4o-2024-05-13", 5.0),
     ] {
@@ -32,8 +33,14 @@ fn names_from_real_logs_find_their_own_price() {
 
 #[test]
 fn a_name_that_is_only_similar_has_no_price() {
-    let similar =
-        ["gpt-5.3-codex-spark", "aide-gpt-5", "claude-opus-5-9", "ollama/deepseek-r1", ""];
+    let similar = [
+        "gpt-5.3-codex-spark",
+        "gpt-5.1-pro",
+        "aide-gpt-5",
+        "claude-opus-5-9",
+        "ollama/deepseek-r1",
+        "",
+    ];
     for model in similar {
         assert_eq!(Prices::bundled().get(model), None, "{model}");
     }
