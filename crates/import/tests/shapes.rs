@@ -161,7 +161,9 @@ fn a_cell_that_fuses_the_names_is_split() {
     ];
     for cell in cells {
         let rows = all.iter().map(|run| format!("{},{},{}", cell(run), run.2, run.3));
-        gives(&all, "runs.csv", lines("run_id,pass,cost", rows), "");
+        let table = lines("run_id,pass,cost", rows);
+        gives(&all, "runs.csv", &table, "");
+        gives(&all, "runs.csv", table + "\nTotal,,31.5", "");
     }
 }
 

@@ -61,7 +61,8 @@ impl Table {
         if self.separator.is_none() || field("evidence").is_some() {
             return None;
         }
-        let (unit, variant) = (field("task").or_else(|| field("user"))?, field("variant"));
+        let unit = field("task").or_else(|| field("user")).or(self.columns.first())?;
+        let variant = field("variant");
         let is_word = |cell: &str| {
             WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':')))
         };
