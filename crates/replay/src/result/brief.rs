@@ -112,7 +112,14 @@ fn ranking(shown: &[(&Candidate, &Details)], passed_over: Option<&str>) -> Table
         };
         let [change, interval] = cost(candidate);
         let runs = number::count(details.runs as f64);
-        table.row([candidate.candidate.clone(), verdict, details.hides_text().into(), runs, change, interval]);
+        table.row([
+            candidate.candidate.clone(),
+            verdict,
+            details.hides_text().into(),
+            runs,
+            change,
+            interval,
+        ]);
     }
     table
 }

@@ -105,7 +105,14 @@ impl Replay {
             let [change, interval] = candidate.cost().map_or(unknown, Metric::change_and_interval);
             let (name, dollars) = (&candidate.candidate, or_unknown(saved(candidate), usd));
             let runs = format!("{} of {}", details.runs, self.runs.len());
-            savings.row([name.clone(), details.hides_text().into(), dollars, change, interval, runs]);
+            savings.row([
+                name.clone(),
+                details.hides_text().into(),
+                dollars,
+                change,
+                interval,
+                runs,
+            ]);
             let toml = details.variant.to_toml();
             let keys = Vec::from_iter(toml.lines().map(|key| format!("`{key}`")));
             let refetches = details.counts.predicted_refetches + details.counts.predicted_rereads;
