@@ -254,6 +254,8 @@ pub struct Replayed {
     pub best_case: Option<f64>,
     /// The extra requests per run that would erase the best case.
     pub break_even_requests: Option<f64>,
+    /// The requests per recorded run.
+    pub requests: Option<f64>,
 }
 
 impl<T> Arms<T> {

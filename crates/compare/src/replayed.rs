@@ -12,8 +12,9 @@ impl Replayed {
     /// What a replay found for one variant, if it found a change in cost.
     pub fn of(result: Candidate) -> Option<Self> {
         let cost = result.cost().or(result.metric(COLUMNS.cost_usd))?.estimate()?;
+        let requests = result.metric(COLUMNS.requests).map(|requests| requests.baseline);
         let Candidate { candidate: variant, tasks, best_case, break_even_requests, .. } = result;
-        Some(Self { variant, tasks, cost, best_case, break_even_requests })
+        Some(Self { variant, tasks, cost, best_case, break_even_requests, requests })
     }
 }
 

@@ -182,11 +182,17 @@ fn shards_make_one_night_and_copies_add_nothing() {
 #[test]
 fn a_replay_is_set_beside_the_live_requests() {
     let scratch = Scratch::new();
-    let replay = json!({"evidence": "replay", "comparisons": [{
-        "candidate": "no-line-numbers", "tasks": 20, "best_case": -0.04, "break_even_requests": 1.5,
-        "metrics": {"cost_usd": {"change": -0.03, "low": -0.04, "high": -0.02, "p": 0.001}},
-    }]});
-    scratch.write("replay/comparison.json", replay.to_string());
+    let replay = |requests: u32| {
+        json!({"evidence": "replay", "comparisons": [{
+            "candidate": "no-line-numbers", "tasks": 20, "best_case": -0.04, "break_even_requests": 1.5,
+            "metrics": {
+                "cost_usd": {"change": -0.03, "low": -0.04, "high": -0.02, "p": 0.001},
+                "requests": {"baseline": requests},
+            },
+        }]})
+    };
+    scratch.write("replay/comparison.json", replay(20).to_string());
+    scratch.write("longer/comparison.json", replay(100).to_string());
     let live = (0..8).map(|task| format!("t{task},base,20\nt{task},lean,{}\n", 20 + task % 2));
     scratch.write("live.csv", format!("task,variant,requests\n{}", live.collect::<String>()));
     let shown = scratch.run(&["compare", "live.csv", "--replayed", "replay"]).stdout;
@@ -194,11 +200,13 @@ fn a_replay_is_set_beside_the_live_requests() {
         "replayed, 20 runs",
         "-3.0% (-4.0% to -2.0%)",
         "live, 8 tasks",
-        "+0.50 (",
+        "+2.5% (",
         "stayed below the break-even",
     ] {
         assert!(shown.contains(expected), "{shown}");
     }
+    let longer = scratch.run(&["compare", "live.csv", "--replayed", "longer"]).stdout;
+    assert!(longer.contains("can't yet tell whether extra requests"), "{longer}");
     scratch.write("played.csv", "task,variant,evidence\nt,base,playback\nt,lean,playback\n");
     let played = scratch.run(&["compare", "played.csv", "--replayed", "replay"]).stdout;
     assert!(played.contains("No real model made") && !shown.contains("No real model"), "{played}");

@@ -246,30 +246,23 @@ impl Candidate {
         let source = format!("replayed, {}", counted(replayed.tasks, "run"));
         table.row(["Change in cost", &source, &bracketed(Some(replayed.cost), Unit::Usd)]);
         table.row(["Best case", &source, &or_unknown(replayed.best_case, number::change)]);
-        table.row([
-            "Break-even, extra requests per run",
-            &source,
-            &or_unknown(replayed.break_even_requests, number::count),
-        ]);
+        // The live runs may be far shorter or longer than the recorded ones, so shares are compared.
+        let even =
+            replayed.break_even_requests.zip(replayed.requests).map(|(more, all)| more / all);
+        table.row(["Break-even, change in requests", &source, &or_unknown(even, number::change)]);
         let live = format!("live, {}", counted(self.tasks, "task"));
-        let [requests, refetches] = [COLUMNS.requests, COLUMNS.refetches]
-            .map(|name| self.metric(name).and_then(Metric::absolute));
-        for (label, extra) in
-            [("Extra requests per run", &requests), ("Extra refetches per run", &refetches)]
-        {
-            table.row([
-                label,
-                &live,
-                &extra.map_or_else(|| number::UNKNOWN.into(), super::absolute),
-            ]);
-        }
+        let requests = self.metric(COLUMNS.requests);
+        table.row(["Change in requests", &live, &cell(requests)]);
+        let refetches = self.metric(COLUMNS.refetches).and_then(Metric::absolute);
+        let refetches = refetches.map_or_else(|| number::UNKNOWN.into(), super::absolute);
+        table.row(["Extra refetches per run", &live, &refetches]);
         table.row(["Change in cost", &live, &cell(self.cost())]);
         if self.success().is_some() {
             table.row(["Change in success", &live, &cell(self.success())]);
         }
         let mut document = Document::default();
         document.table(table);
-        if let Some((requests, even)) = requests.zip(replayed.break_even_requests) {
+        if let Some((requests, even)) = requests.zip(even) {
             document.paragraph(match (requests.low, requests.high) {
                 (_, Some(high)) if high < even => "Live requests stayed below the break-even, so they do not erase the replayed saving.",
                 (Some(low), _) if low > even => "Live requests passed the break-even, so they erase the replayed saving.",
