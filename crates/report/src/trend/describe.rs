@@ -199,8 +199,7 @@ impl Trend {
 impl Night {
     pub(super) fn day(&self) -> String {
         match self.started {
-            Some(time) if self.shares_day => time.strftime("%Y-%m-%d %H:%M").to_string(),
-            Some(time) => words::day(time),
+            Some(time) => time.strftime(self.time_format).to_string(),
             None => self.run.clone(),
         }
     }

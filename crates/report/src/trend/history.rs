@@ -99,10 +99,10 @@ impl<'a> History<'a> {
     pub fn follow(&self, all: &[Self], tolerances: Tolerances) -> Series {
         let (records, newest) = (&self.records.nights, self.records.newest());
         let mut nights = Vec::from_iter(records.iter().map(|record| self.night(record)));
-        for later in 1..nights.len() {
-            let day = nights[later].day_number();
-            if day.is_some() && day == nights[later - 1].day_number() {
-                nights[later - 1..=later].iter_mut().for_each(|night| night.shares_day = true);
+        for finer in ["%F %H:%M", "%F %T"] {
+            let names = Vec::from_iter(nights.iter().map(Night::day));
+            for later in (1..names.len()).filter(|later| names[*later] == names[later - 1]) {
+                nights[later - 1..=later].iter_mut().for_each(|night| night.time_format = finer);
             }
         }
         let margin = tolerances.margin.or(newest.manifest().margin).unwrap_or(DEFAULT_MARGIN);
@@ -157,7 +157,7 @@ impl<'a> History<'a> {
             run: record.manifest().id.clone(),
             folder: record.shards[0].0.path.clone(),
             started: record.manifest().started,
-            shares_day: false,
+            time_format: "%F",
             commit: record.commit().cloned(),
             tasks: record.task_means(|_| Some(0.0)).len(),
             planned_tasks: record.shards.iter().map(|(run, _)| run.tasks.len()).sum(),

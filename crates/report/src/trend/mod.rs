@@ -121,9 +121,9 @@ pub struct Night {
     pub folder: PathBuf,
     /// When it began.
     pub started: Option<Timestamp>,
-    /// Whether the variant has another run on the same day.
+    /// How much of that time tells it from the variant's other runs.
     #[serde(skip)]
-    pub shares_day: bool,
+    pub time_format: &'static str,
     /// The harness's commit.
     pub commit: Option<String>,
     /// The tasks with a result.
