@@ -178,6 +178,7 @@ impl Driver<'_> {
         let (mut running, mut next, mut stop) = (FuturesUnordered::new(), 0, None);
         let (mut promised, mut failures, mut is_settled) = (0.0, 0, self.is_settled()?);
         let (start, mut expected, mut paid) = (self.gateway.budget().spent(), 0.0, 0.0);
+        let mut worst_case = 0.0;
         progress(Progress::Count { finished: 0, planned: draws.len() });
         loop {
             while let Some(draw) =
@@ -190,9 +191,13 @@ impl Driver<'_> {
                 let estimate = self.plan.cost_of(draw) * waiting.len() as f64;
                 let scale = HEADROOM * if expected > 0.0 { paid / expected } else { 1.0 };
                 let is_new = waiting.len() == arms.len();
-                if is_new && (is_settled || start + paid + (promised + estimate) * scale > limit) {
-                    let reason =
-                        format!("the budget can't cover the next stretch, at about ${estimate:.2}");
+                // A stretch that stops short in one arm wastes what the others cost.
+                worst_case = self.plan.runs[draw.run].worst_case.max(worst_case);
+                let needed = (promised + estimate) * scale + worst_case;
+                if is_new && (is_settled || start + paid + needed > limit) {
+                    let reason = format!(
+                        "the budget can't cover the next stretch, which needs about ${needed:.2}"
+                    );
                     stop = (!is_settled && running.is_empty()).then_some(Stop::Budget(reason));
                     break;
                 }

@@ -10,6 +10,7 @@ mod answer;
 mod bill;
 mod drive;
 mod error;
+mod estimate;
 mod outcome;
 mod plan;
 mod requests;
@@ -19,6 +20,7 @@ mod signs;
 mod walk;
 
 pub use error::Error;
+pub use estimate::Estimate;
 pub use outcome::Outcome;
-pub use plan::{Estimate, Job, Plan};
+pub use plan::{Job, Plan};
 pub use server::ServerChoice;

@@ -13,7 +13,8 @@ use serde::Serialize;
 
 use crate::drive::slot;
 use crate::error::Error;
-use crate::plan::{AS_RECORDED, Estimate, Plan};
+use crate::estimate::Estimate;
+use crate::plan::{AS_RECORDED, Plan};
 use crate::signs::Step;
 
 /// How many of the steps at which the arms differed are kept.
@@ -127,9 +128,11 @@ impl Outcome {
 
     /// How much was walked, for how much, and why no more.
     pub fn account(&self) -> String {
-        let is_control =
-            |row: &&Trial| row.has_result() && row.variant.as_deref() == Some(AS_RECORDED);
-        let walked = self.results.trials.iter().filter(is_control).count();
+        let walked = self.results.manifest.variants.iter().map(|arm| {
+            let own = self.results.trials.iter().filter(|row| row.has_result());
+            own.filter(|row| row.variant.as_ref() == Some(&arm.name)).count()
+        });
+        let walked = walked.min().unwrap_or(0);
         let stop = self.results.stop.as_ref().map(|stop| format!(" It stopped because {stop}."));
         let all = self.estimate.stretches;
         format!(

@@ -7,17 +7,16 @@ use std::path::PathBuf;
 use poundwise_billing::{Prices, settled};
 use poundwise_compare::Replayed;
 use poundwise_import::Labelling;
-use poundwise_present::Document;
-use poundwise_present::number::{count, counted, usd};
 use poundwise_results::schedule::rank;
-use poundwise_results::{Caveat, Caveats, Trial};
+use poundwise_results::{Caveat, Trial};
+use poundwise_stats::MIN_UNITS;
 use poundwise_trace::capture::Bodies;
 use poundwise_trace::read::{self, Detail, Origins};
-use poundwise_trace::{Api, SIDE_CALL, Thread, Trace, Usage};
+use poundwise_trace::{Api, SIDE_CALL, Thread, Trace};
 use poundwise_variant::{Class, Endpoint, Mode, NamedVariant, Variant};
-use serde::Serialize;
 
 use crate::error::{Error, Unusable};
+use crate::estimate::{Estimate, walking_cost, worst_case};
 use crate::requests::{Requests, bare_name, is_captured, missing_tools};
 use crate::server::ServerChoice;
 use crate::setup::{Template, usual_api};
@@ -61,6 +60,8 @@ pub(crate) struct Run {
     pub template: Option<usize>,
     /// Each stretch's thread and steps, with what one arm should cost on it.
     pub stretches: Vec<(usize, Range<usize>, f64)>,
+    /// What the budget must have left for its largest request to be sent.
+    pub worst_case: f64,
 }
 
 /// One stretch of one run, which every arm walks.
@@ -84,29 +85,6 @@ pub struct Plan<'a> {
     pub(crate) predicted: Vec<Replayed>,
     /// What it will cost, and what it rests on.
     pub estimate: Estimate,
-}
-
-/// What a live replay will cost.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Estimate {
-    /// The runs that can be walked.
-    pub runs: usize,
-    /// The stretches that they are cut into.
-    pub stretches: usize,
-    /// The requests of walking them all in every arm, before any refetch.
-    pub requests: usize,
-    /// What that would cost.
-    pub estimated_cost_usd: f64,
-    /// The most that may be spent.
-    pub budget_usd: Option<f64>,
-    /// How many of the runs the budget should reach.
-    pub runs_in_budget: usize,
-    /// The hosts that the logs will be sent to.
-    pub hosts: BTreeSet<String>,
-    /// The runs that are left out, by reason.
-    pub caveats: Caveats,
-    /// What stood in for something that the logs lack, and what could not be read.
-    pub warnings: Vec<String>,
 }
 
 /// What the first reading keeps of a run.
@@ -197,6 +175,7 @@ impl<'a> Plan<'a> {
                         api: Api::Chat,
                         template: chosen[place],
                         stretches: vec![],
+                        worst_case: 0.0,
                     },
                     &hosts,
                 )
@@ -250,8 +229,10 @@ impl<'a> Plan<'a> {
             trace.threads.iter().enumerate().take(if template.is_some() { 1 } else { usize::MAX });
         for (index, thread) in threads.filter(|(_, thread)| is_walked(thread)) {
             let requests = Requests::new(trace, thread, template.as_ref(), "")?;
-            requests.finish(requests.at(thread.requests.len() - 1)?, "", false)?;
+            let last = requests.finish(requests.at(thread.requests.len() - 1)?, "", false)?;
             run.api = requests.api();
+            let max_output = poundwise_wire::Request::parse(run.api, &last)?.max_output();
+            run.worst_case = run.worst_case.max(worst_case(thread, max_output, self.job.prices));
             let endpoint = Endpoint { api: run.api, model: bare_name(&thread.requests[0].model) };
             for NamedVariant { name, variant } in &self.arms {
                 variant
@@ -325,13 +306,20 @@ impl<'a> Plan<'a> {
         }));
         let steps =
             self.runs.iter().flat_map(|run| &run.stretches).map(|(_, steps, _)| steps.len());
-        let affordable = totals
-            .partition_point(|total| self.job.budget_usd.is_none_or(|budget| *total <= budget));
+        let needs = totals.iter().zip(&self.draws).scan(0.0, |worst, (total, draw)| {
+            *worst = self.runs[draw.run].worst_case.max(*worst);
+            Some(total + *worst)
+        });
+        let needs = Vec::from_iter(needs);
+        let affordable =
+            needs.partition_point(|need| self.job.budget_usd.is_none_or(|budget| *need <= budget));
         let estimate = &mut self.estimate;
         (estimate.runs, estimate.stretches) = (self.runs.len(), self.draws.len());
         estimate.requests = steps.sum::<usize>() * self.arms.len();
         estimate.estimated_cost_usd = totals.last().copied().unwrap_or_default();
         estimate.runs_in_budget = affordable.min(self.runs.len());
+        estimate.least_budget_usd =
+            needs.get(MIN_UNITS - 1).filter(|_| self.runs.len() >= MIN_UNITS).map(|it| it.ceil());
     }
 
     /// What one arm should cost on a stretch.
@@ -376,29 +364,6 @@ impl Outline {
     }
 }
 
-impl Estimate {
-    /// The estimate for people.
-    pub fn document(&self) -> Document {
-        let hosts = Vec::from_iter(self.hosts.iter().map(String::as_str)).join(" and ");
-        let mut text = format!(
-            "Replaying {} under every variant takes {} requests to {hosts}, for about {}. It stops sooner once the interval is narrow enough.",
-            counted(self.runs, "run"),
-            count(self.requests as f64),
-            usd(self.estimated_cost_usd)
-        );
-        if let Some(budget) = self.budget_usd.filter(|budget| *budget < self.estimated_cost_usd) {
-            text += &format!(
-                " The budget of {} covers a random sample of about {}.",
-                usd(budget),
-                counted(self.runs_in_budget, "run")
-            );
-        }
-        let mut document = Document::default();
-        document.paragraph(text).list(self.caveats.sentences());
-        document
-    }
-}
-
 fn arms(names: &[String]) -> Result<Vec<NamedVariant>, Error> {
     let mut arms = vec![NamedVariant { name: AS_RECORDED.into(), variant: Variant::default() }];
     for name in names {
@@ -422,25 +387,4 @@ fn arms(names: &[String]) -> Result<Vec<NamedVariant>, Error> {
         }
     }
     Ok(arms)
-}
-
-/// What the recorded steps cost with no pause between them, beginning on a cold cache.
-fn walking_cost(thread: &Thread, steps: Range<usize>, prices: &Prices) -> Result<f64, Unusable> {
-    let model = &thread.requests[0].model;
-    let price = prices.get(model).ok_or_else(|| Unusable::Unpriced(model.clone()))?;
-    let is_cached = thread.requests.iter().any(|request| request.usage.cache_read > 0);
-    let is_long = thread.requests.iter().any(|request| request.usage.cache_write_long > 0);
-    let (mut before, mut total) = (0, 0.0);
-    for request in &thread.requests[steps] {
-        let (prompt, output) = (request.usage.prompt(), request.usage.output);
-        let mut usage = Usage { output, cache_read: before.min(prompt), ..Usage::default() };
-        *match (is_cached, is_long) {
-            (false, _) => &mut usage.input,
-            (true, false) => &mut usage.cache_write_short,
-            (true, true) => &mut usage.cache_write_long,
-        } = prompt - usage.cache_read;
-        total += price.cost(&usage).total();
-        before = if is_cached { prompt } else { 0 };
-    }
-    Ok(total)
 }

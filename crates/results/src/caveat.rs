@@ -229,6 +229,7 @@ impl<T: Borrow<Trial>> FromIterator<T> for Caveats {
             for caveat in &trial.caveats {
                 let tally = all.0.entry(caveat.clone()).or_default();
                 let is_new = !trial.evidence.is_replay()
+                    || trial.source.is_empty()
                     || replayed.insert((caveat.clone(), trial.source.clone()));
                 tally.runs += usize::from(is_new);
                 if let Some(variant) = &trial.variant {

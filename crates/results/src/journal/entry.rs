@@ -72,7 +72,7 @@ pub enum Stop {
     #[error("it was interrupted")]
     Interrupted,
     /// The budget can't cover the next request.
-    #[error("{0}; raise `budget_usd` to go on")]
+    #[error("{0}; raise the budget to go on")]
     Budget(String),
     /// The run folder or a workspace can't be written.
     #[error("it can't write its files: {0}")]

@@ -79,7 +79,7 @@ fn the_budget_leaves_trials_unfinished_and_holds_across_a_resume() {
         ])
     };
     experiment("budget_usd = 1.5").tasks(1);
-    assert!(scratch.sweep(3).stderr.contains("raise `budget_usd`"));
+    assert!(scratch.sweep(3).stderr.contains("raise the budget"));
     let paid = provider.requests().len();
     assert!(paid > 0 && paid as f64 * REPLY_USD <= 1.5);
     assert_eq!(
