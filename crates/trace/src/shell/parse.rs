@@ -5,12 +5,14 @@
 
 use std::cell::RefCell;
 
+use rustc_hash::FxHashMap;
 use tree_sitter::{Node, Parser};
 
 use super::{Command, Script, wrappers};
 
 const MAX_BYTES: usize = 32 << 10;
 const MAX_DEPTH: usize = 200;
+const MOST_RECENT: usize = 256;
 
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new({
@@ -18,12 +20,24 @@ thread_local! {
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits tree-sitter");
         parser
     });
+    /// Agents repeat their commands, and a run's are asked about by several metrics and levers.
+    static RECENT: RefCell<FxHashMap<String, Option<Script>>> = RefCell::default();
 }
 
 pub(super) fn script(text: &str) -> Option<Script> {
-    let mut walk = Walk::default();
-    walk.text(text, 0)?;
-    Some(walk.script)
+    if text.len() > MAX_BYTES {
+        return None;
+    }
+    RECENT.with_borrow_mut(|recent| {
+        if recent.len() == MOST_RECENT {
+            recent.clear();
+        }
+        let parsed = recent.entry(text.into()).or_insert_with(|| {
+            let mut walk = Walk::default();
+            walk.text(text, 0).map(|()| walk.script)
+        });
+        parsed.clone()
+    })
 }
 
 #[derive(Default)]
@@ -34,7 +48,7 @@ struct Walk {
 
 impl Walk {
     fn text(&mut self, text: &str, depth: usize) -> Option<()> {
-        if text.len() > MAX_BYTES || depth > MAX_DEPTH {
+        if depth > MAX_DEPTH {
             return None;
         }
         let tree = PARSER.with_borrow_mut(|parser| parser.parse(text, None))?;
