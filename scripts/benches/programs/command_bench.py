@@ -12,6 +12,8 @@ from support import POUNDWISE, write
 from sweep_fixtures import FIVE_COMMANDS, PLAYBACK, TWO_ARMS, task
 from timing import Command, once, race, row, table
 
+INSTRUCTION = "The size that the library reports is one too small. Raise it by one, and no further."
+
 
 def sizes(job: str, commands: Sequence[Command], runs: int = 3) -> None:
     row(job, *race(*([POUNDWISE, *command] for command in commands), runs=runs))
@@ -27,6 +29,16 @@ def reports() -> None:
         commands: list[Command] = [["report", folder / part, "--out", "out"] for folder in folders]
         sizes(f"`report`, 50 to 5,000 trials: {source}", commands)
     row("The largest page", "", "", f"{Path('out/index.html').stat().st_size / 1e6:.1f} MB")
+    for job in ("explain", "replay"):
+        commands = [[job, folder / "traces", "--out", "out"] for folder in folders]
+        sizes(f"`{job} --out`, the same logs", commands)
+
+
+def with_playback(script: Path, *command: str | Path) -> Command:
+    """A command that calls a model, with playback behind a gateway as its server."""
+    line = '"$@" --budget-usd 999 --base-url "$ANTHROPIC_BASE_URL" --api-key-env ANTHROPIC_API_KEY'
+    provider: Command = ["gateway", "--playback", script, "--out", "provider"]
+    return [*provider, "--", "sh", "-c", line, "sh", POUNDWISE, *command]
 
 
 def nights(demo: Path) -> None:
@@ -56,6 +68,11 @@ def suites() -> None:
     sizes("`tasks check --repeats 1`, the same", checks, runs=1)
     probes: list[Command] = [["probe", f / "e.toml", "--probe", f / "p.toml"] for f in each]
     sizes("`probe`, 2 to 200 repeats of two variants", probes, runs=1)
+    for f in each:
+        once([POUNDWISE, "run", f / "e.toml", "--out", f / "run"])
+    live = ["--variant", "no-line-numbers", "--live", "--precision", "0.001%", "--out", "out"]
+    walks = [with_playback(f / "suite/t0", "replay", f / "run", *live) for f in each]
+    sizes("`replay --live`, 4 to 400 runs", walks, runs=1)
 
 
 def mining() -> None:
@@ -66,9 +83,17 @@ def mining() -> None:
         write(Path("project/test_size.sh"), f". ./lib.sh; [ $size = {size} ]")
         subprocess.run([*git, "add", "."], check=True)
         subprocess.run([*git, "commit", "--quiet", "-m", f"Make the size {size}"], check=True)
-    mine = ["tasks", "mine", "project", "--test-command", "sh {tests}", "--out", "out"]
+    mine = ["tasks", "mine", "project", "--test-command", "sh {tests}"]
     commands = [[*mine, "--commits", str(count)] for count in (2, 20, 200)]
-    sizes("`tasks mine`, 2 to 200 commits", commands, runs=1)
+    timings = []
+    for number, command in enumerate(commands):
+        timings.append(once([POUNDWISE, *command, "--out", f"mined-{number}"]))
+    row("`tasks mine`, 2 to 200 commits", *timings)
+    write(Path("writer/playback.toml"), f"[[steps]]\nsay = '{INSTRUCTION}'")
+    rewrite = ["--all", "--model", "anthropic/claude-sonnet-4-6"]
+    folders = [f"mined-{number}" for number in range(len(commands))]
+    rewrites = [with_playback(Path("writer"), "tasks", "rewrite", f, *rewrite) for f in folders]
+    sizes("`tasks rewrite`, those tasks", rewrites, runs=1)
 
 
 def main(bundled: Path) -> None:
