@@ -4,7 +4,7 @@
 //! An agent sends its whole history every time and knows nothing of what was done to it. So a
 //! summary, once written, is put in place of the same messages in every later request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
@@ -14,6 +14,10 @@ use poundwise_billing::{ModelName, Regime};
 use poundwise_trace::{Block, Lifetime, Prompt, Role, Usage};
 use poundwise_variant::PromptState;
 use poundwise_wire::Request;
+
+/// How many calls pass before a model that gave no summary is asked again. Asking costs as much as
+/// a step does.
+const CALLS_AFTER_REFUSAL: usize = 10;
 
 /// A point in a conversation: how many calls lead up to it, and the last one's id. Before any call,
 /// the opening words stand for that.
@@ -44,6 +48,8 @@ pub(crate) struct Cut(Point, usize);
 pub(crate) struct Context {
     latest: HashMap<Point, Latest>,
     summaries: HashMap<Point, (usize, String)>,
+    /// Where the model was asked for a summary, and did something else.
+    refusals: HashSet<Point>,
     /// The tools of the first request that offered any.
     main_tools: Vec<String>,
     hasher: RandomState,
@@ -70,8 +76,8 @@ impl Context {
     }
 
     /// Puts the conversation's summary, if it has one, in place of what it summarises. Gives what
-    /// a new summary would replace.
-    pub fn apply_summary(&self, request: &mut Request) -> Cut {
+    /// a new summary would replace, unless it is too soon to ask for one.
+    pub fn apply_summary(&self, request: &mut Request) -> Option<Cut> {
         let (points, all) = (self.points(request.prompt()), request.prompt().messages.len());
         let summary =
             points.iter().find_map(|(point, index)| Some((index, self.summaries.get(point)?)));
@@ -80,11 +86,17 @@ impl Context {
         {
             request.replace_messages(opening(request.prompt())..index + more, text);
         }
-        Cut(points[0].0.clone(), all - points[0].1)
+        let mut recent = points.iter().take(CALLS_AFTER_REFUSAL);
+        let is_too_soon = recent.any(|(point, _)| self.refusals.contains(point));
+        (!is_too_soon).then(|| Cut(points[0].0.clone(), all - points[0].1))
     }
 
     pub fn add_summary(&mut self, Cut(point, more): Cut, text: String) {
         self.summaries.insert(point, (more, text));
+    }
+
+    pub fn note_refusal(&mut self, Cut(point, _): Cut) {
+        self.refusals.insert(point);
     }
 
     /// The request that this prompt goes on from.

@@ -100,7 +100,7 @@ impl Rewriter {
             return Err(Refusal::Request(why.into()));
         }
         self.check(&request)?;
-        let cut = self.context.as_ref().map(|context| context.apply_summary(&mut request));
+        let cut = self.context.as_ref().and_then(|context| context.apply_summary(&mut request));
         let before = self.context.as_ref().and_then(|context| context.latest(request.prompt()));
         let last = before.map(|before| before.state(now)).unwrap_or_default();
         let can_clear = way.edits_context() && !self.provider_ignores_clearing;
@@ -115,7 +115,7 @@ impl Rewriter {
         request.apply(&edits).map_err(lever_failed)?;
         let point = self.context.as_mut().map(|context| context.note(&mut request, before, now));
         let prompt = request.prompt();
-        let may_compact = may_compact && self.variant.history.compact_at.is_some();
+        let may_compact = may_compact && cut.is_some() && self.variant.history.compact_at.is_some();
         let compacts = before
             .filter(|_| may_compact && !prompt.setup.tools.is_empty())
             .is_some_and(|before| {

@@ -45,11 +45,13 @@ impl SessionState {
                 _ => None,
             });
             let summary = String::from_iter(said);
+            let mut rewriter = session.rewriter.lock();
             if reply.end? == Stop::EndTurn && !summary.trim().is_empty() {
                 let text = format!("{}\n\n{summary}", Compaction::PREFACE);
-                let mut rewriter = session.rewriter.lock();
                 rewriter.levers.trigger(Lever::Compact);
                 rewriter.context.get_or_insert_default().add_summary(cut, text);
+            } else {
+                rewriter.context.get_or_insert_default().note_refusal(cut);
             }
             Ok(())
         };

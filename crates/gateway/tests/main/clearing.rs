@@ -11,7 +11,7 @@ use crate::support::{Spy, client, gateway};
 const RESULT: &str = "a long line of output\n";
 
 /// A request after so many calls, with the agent's own edits of its context.
-fn request(calls: usize) -> String {
+pub fn request(calls: usize) -> String {
     let mut messages = vec![json!({"role": "user", "content": "Fix it."})];
     for id in (0..calls).map(|number| format!("toolu_{number}")) {
         let thinking = json!({"type": "thinking", "thinking": "Hm.", "signature": "sealed"});

@@ -3,6 +3,7 @@
 mod access;
 mod capture;
 mod clearing;
+mod compaction;
 mod conversations;
 mod estimates;
 mod fairness;
