@@ -17,7 +17,7 @@ use poundwise_wire::Request;
 
 /// How many calls pass before a model that gave no summary is asked again. Asking costs as much as
 /// a step does.
-const CALLS_AFTER_REFUSAL: usize = 10;
+const CALLS_BEFORE_ASKING_AGAIN: usize = 10;
 
 /// A point in a conversation: how many calls lead up to it, and the last one's id. Before any call,
 /// the opening words stand for that.
@@ -49,7 +49,7 @@ pub(crate) struct Context {
     latest: HashMap<Point, Latest>,
     summaries: HashMap<Point, (usize, String)>,
     /// Where the model was asked for a summary, and did something else.
-    refusals: HashSet<Point>,
+    declined: HashSet<Point>,
     /// The tools of the first request that offered any.
     main_tools: Vec<String>,
     hasher: RandomState,
@@ -86,8 +86,8 @@ impl Context {
         {
             request.replace_messages(opening(request.prompt())..index + more, text);
         }
-        let mut recent = points.iter().take(CALLS_AFTER_REFUSAL);
-        let is_too_soon = recent.any(|(point, _)| self.refusals.contains(point));
+        let mut recent = points.iter().take(CALLS_BEFORE_ASKING_AGAIN);
+        let is_too_soon = recent.any(|(point, _)| self.declined.contains(point));
         (!is_too_soon).then(|| Cut(points[0].0.clone(), all - points[0].1))
     }
 
@@ -95,8 +95,8 @@ impl Context {
         self.summaries.insert(point, (more, text));
     }
 
-    pub fn note_refusal(&mut self, Cut(point, _): Cut) {
-        self.refusals.insert(point);
+    pub fn note_declined(&mut self, Cut(point, _): Cut) {
+        self.declined.insert(point);
     }
 
     /// The request that this prompt goes on from.

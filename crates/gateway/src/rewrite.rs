@@ -10,13 +10,12 @@ use poundwise_trace::{Block, Edit, Original, Prompt, Text};
 use poundwise_variant::{
     Compaction, Compress, Endpoint, Lever, Levers, Mode, ORIGINALS, PromptState, Refreshes, Variant,
 };
-use poundwise_wire::{History, Parts, Request};
+use poundwise_wire::{Api, History, Parts, Request};
 
 use crate::context::{Context, Cut, Point, summarised_tokens};
 use crate::outgoing::{Outgoing, Purpose};
 use crate::record::same_text;
 use crate::secrets::Secrets;
-use crate::way::Way;
 use crate::{Error, Settings, Stopped};
 
 pub(crate) struct Rewriter {
@@ -88,12 +87,13 @@ impl Rewriter {
     /// The body to send is `body` itself if it asks for usage and no lever changes it.
     pub fn rewrite(
         &mut self,
-        way: &Way,
+        api: Api,
+        edits_context: bool,
         body: Bytes,
         now: Duration,
         may_compact: bool,
     ) -> Result<Rewritten, Refusal> {
-        let mut request = Request::parse_in(way.api, &body, &mut self.history)
+        let mut request = Request::parse_in(api, &body, &mut self.history)
             .map_err(|error| Refusal::Request(error.to_string()))?;
         if request.field("background") == true {
             let why = "a response made in the background can't be metered; turn `background` off";
@@ -103,7 +103,7 @@ impl Rewriter {
         let cut = self.context.as_ref().and_then(|context| context.apply_summary(&mut request));
         let before = self.context.as_ref().and_then(|context| context.latest(request.prompt()));
         let last = before.map(|before| before.state(now)).unwrap_or_default();
-        let can_clear = way.edits_context() && !self.provider_ignores_clearing;
+        let can_clear = edits_context && !self.provider_ignores_clearing;
         let edits =
             self.levers.edits_after(request.prompt(), last, can_clear).map_err(lever_failed)?;
         for edit in &edits {

@@ -51,7 +51,7 @@ impl SessionState {
                 rewriter.levers.trigger(Lever::Compact);
                 rewriter.context.get_or_insert_default().add_summary(cut, text);
             } else {
-                rewriter.context.get_or_insert_default().note_refusal(cut);
+                rewriter.context.get_or_insert_default().note_declined(cut);
             }
             Ok(())
         };

@@ -216,8 +216,9 @@ impl SessionState {
         may_compact: bool,
     ) -> Result<Rewritten, Failure> {
         let (session, now) = (self.clone(), self.clock.now());
-        let way = way.clone();
-        let rewrite = move || session.rewriter.lock().rewrite(&way, body, now, may_compact);
+        let (api, edits_context) = (way.api, way.edits_context());
+        let rewrite =
+            move || session.rewriter.lock().rewrite(api, edits_context, body, now, may_compact);
         let outcome = match self.runs_programs {
             true => tokio::task::spawn_blocking(rewrite).await,
             false => Ok(rewrite()),
