@@ -267,6 +267,9 @@ fn cached_tokens_count_once() {
         tokens("prompt_tokens,cached_tokens", "1000,900", ""),
         (Some(100.0), Some(1005.0), 1)
     );
+    let twice = "input_tokens,cache_write,cache_read_tokens,tokens_cached";
+    assert_eq!(tokens(twice, "10,0,0,900", ""), (Some(10.0), Some(915.0), 0));
+    assert_eq!(tokens(twice, "10,0,0,0", ""), (Some(10.0), Some(15.0), 0));
 }
 
 /// A workbook whose sheets hold these lines of CSV, from their second row on.

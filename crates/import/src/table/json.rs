@@ -41,11 +41,15 @@ pub(super) fn read(text: &str, chosen: &[ColumnChoice], table: &mut Table) -> Re
     }
     let document: &RawValue = rows.parse(text)?;
     let Members(members) = Members::of(document);
-    if members.iter().any(|(name, _)| name == "resolved_ids") {
+    // Terminal-Bench lists its tasks by outcome too, beside the runs themselves.
+    let lists_runs = |(_, value): &(Cow<str>, &RawValue)| {
+        items(value).first().is_some_and(|item| names_a_runs_fields(&Members::of(item).0))
+    };
+    if members.iter().any(|(name, _)| name == "resolved_ids") && !members.iter().any(lists_runs) {
         return rows.add_swe_bench_report(&members);
     }
     if members.iter().all(|(_, value)| value.get().starts_with('{'))
-        && members.iter().filter(|(name, _)| names::is_decisive(name)).nth(1).is_some()
+        && names_a_runs_fields(&members)
         && choice::rows(chosen).is_none()
     {
         return Err(rows.table.error(
@@ -55,6 +59,10 @@ pub(super) fn read(text: &str, chosen: &[ColumnChoice], table: &mut Table) -> Re
     }
     let steps = rows.steps(&[document], chosen, false)?;
     rows.value(document, &steps, 0)
+}
+
+fn names_a_runs_fields(members: &[(Cow<str>, &RawValue)]) -> bool {
+    members.iter().filter(|(name, _)| names::is_decisive(name)).nth(1).is_some()
 }
 
 struct Rows<'a> {

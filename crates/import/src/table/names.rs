@@ -162,11 +162,17 @@ impl Table {
             among(usual).collect(),
             among(weak).collect(),
         ];
+        // An export may fill the column that it doesn't use with zeros.
+        if field.ends_with("_tokens") && !ranks.iter().flatten().all(|column| column.is_zeros()) {
+            ranks.iter_mut().for_each(|found| found.retain(|column| !column.is_zeros()));
+        }
         // promptfoo's `id` is a run's own, so a test's number comes before it.
         ranks.insert(2, among(&resorts[..resorts.len().min(1)]).collect());
         ranks.extend((0..super::layout::MAX_NESTING).map(nested));
         ranks.push(among(resorts).collect());
         for mut found in ranks {
+            // `tool_calls` or `steps` may be the things themselves, and not their number.
+            found.retain(|column| !(is_count(field) && column.holds_lists()));
             found.dedup_by(|next, first| {
                 next.name != first.name && (&next.text, &next.ends) == (&first.text, &first.ends)
             });
@@ -242,11 +248,19 @@ impl Table {
     }
 }
 
+fn is_count(field: &str) -> bool {
+    !DECISIVE.contains(&field) && Columns::amounts().any(|(name, _)| name == field)
+}
+
 fn other_names(field: &str) -> (&'static [&'static str], &'static [&'static str]) {
     FIELDS.iter().find(|names| names.0 == field).map_or((&[], &[]), |names| (names.1, names.2))
 }
 
 impl Column {
+    fn holds_lists(&self) -> bool {
+        self.text.starts_with('[') && self.text.ends_with(']')
+    }
+
     /// Whether the name says that the column identifies or dates a row, so its digits measure nothing.
     pub fn is_label(&self) -> bool {
         const ENDINGS: [&str; 15] = [

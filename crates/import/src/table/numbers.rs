@@ -86,6 +86,11 @@ impl Column {
         sample.iter().filter(|cell| is_number(cell)).count() * 2 > sample.len()
     }
 
+    /// Whether it holds nothing but zeros and unknowns.
+    pub fn is_zeros(&self) -> bool {
+        self.cells().all(|cell| is_unknown(cell) || read(cell, Mark::Point) == Some(0.0))
+    }
+
     /// The mark of the first cell that can be read in only one way.
     fn decimal_mark(&self) -> Option<Mark> {
         if !self.text.contains([',', '.']) {

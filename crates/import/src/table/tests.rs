@@ -139,6 +139,24 @@ fn objects_keyed_by_task_and_swe_bench_reports_are_tables() {
 }
 
 #[test]
+fn runs_beside_lists_of_their_tasks_keep_their_tokens() {
+    let results = r#"{"resolved_ids": ["a"], "unresolved_ids": ["b"], "results": [
+        {"task_id": "a", "is_resolved": true, "total_input_tokens": 90, "total_output_tokens": 9},
+        {"task_id": "b", "is_resolved": false, "total_input_tokens": 50, "total_output_tokens": 5}]}"#;
+    let rows = parse(results, &[]).unwrap().into_iter().map(|row| (row.success, row.total_tokens));
+    assert_eq!(Vec::from_iter(rows), [(Some(true), Some(99.0)), (Some(false), Some(55.0))]);
+}
+
+#[test]
+fn a_list_of_calls_or_steps_is_no_count() {
+    let run =
+        r#"[{"task": "a", "pass": 1, "tool_calls": [{"name": "ls"}], "steps": [], "turns": 3}]"#;
+    let rows = parse(run, &[]).unwrap();
+    assert_eq!((rows[0].tool_calls, rows[0].requests), (None, Some(3.0)));
+    assert!(parse(r#"[{"task": "a", "pass": 1, "cost": [{"usd": 1}]}]"#, &[]).is_err());
+}
+
+#[test]
 fn our_own_csv_guards_formulas_and_reads_back_unchanged() {
     let trial = Trial {
         source: "traces/a.json".into(),
